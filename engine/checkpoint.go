@@ -3,11 +3,9 @@ package engine
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"time"
 
 	"flowbridge/nodes"
@@ -40,34 +38,6 @@ type checkpointHead struct {
 	Owner    string `json:"owner"`
 	Sequence int64  `json:"sequence"`
 	Window   int    `json:"window"`
-}
-
-var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
-
-// identity names a source, or a sink and its checkpoint's queue. It goes by the
-// destination, since a node's id may shift with an edit.
-func (f *flow) identity(of *node) string {
-	describe := func(n *node) (role, name string) {
-		switch {
-		case n.Source != nil:
-			return "source", n.Source.Name
-		case n.Sink != nil:
-			return "state", n.Sink.Name
-		}
-		return "", ""
-	}
-	role, name := describe(of)
-	twins := 0
-	for _, n := range f.nodes {
-		if n == of {
-			break
-		}
-		if itsRole, itsName := describe(n); itsRole == role && itsName == name {
-			twins++
-		}
-	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q%q%d", f.name, name, twins))
-	return fmt.Sprintf("flowbridge.%s.%.20s.%x", role, unsafeInName.ReplaceAllString(f.name, "_"), sum[:4])
 }
 
 // start reads the checkpoint, or writes the first.

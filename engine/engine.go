@@ -38,7 +38,11 @@ type Options struct {
 	Store Store
 	// Shared is the Store again, if other instances use it too.
 	Shared SharedStore
-	Log    *slog.Logger
+	// Instance tells this engine's sources from those of others that run the same
+	// flows, and is the same after a restart. Without it, only exactly-once sources
+	// wait for their earlier connections to end.
+	Instance string
+	Log      *slog.Logger
 	// Stall is how long a message may stay unacknowledged before it is parked.
 	Stall time.Duration
 	// Drain is how long a reload or a stop waits for a sink's confirmations.

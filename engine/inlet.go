@@ -75,10 +75,7 @@ func (in *inlet) connect() {
 		// What is fetched beyond `resume --count` goes back, which brokers count against it.
 		window = min(window, max(f.allowance, 1))
 	}
-	var identity string
-	if f.plan.Delivery == flows.ExactlyOnce {
-		identity = f.identity(in.node)
-	}
+	identity := f.sourceIdentity(in.node)
 	connect := func(ctx context.Context, link nodes.Link) (io.Closer, error) {
 		link.Identity = identity
 		return plan.Open(ctx, link)

@@ -94,7 +94,11 @@ func (out *outlet) connect() {
 	if out.node.Sink != nil && out.flow.plan.Delivery == flows.ExactlyOnce {
 		open = out.exactlyOnce(open)
 	}
-	connect := func(ctx context.Context, link nodes.Link) (io.Closer, error) { return open(ctx, link) }
+	alone := out.suspects > 0
+	connect := func(ctx context.Context, link nodes.Link) (io.Closer, error) {
+		link.Alone = alone
+		return open(ctx, link)
+	}
 	out.open(out.flow.plan.Window, connect, func() {
 		if target, ok := out.session.endpoint.(nodes.Deduplicator); ok && out.ledger != nil {
 			_, window := target.Remembers()

@@ -123,9 +123,13 @@ type Link struct {
 	Notice func(advice string)
 	// Paused tells whether the flow lets no message in. It is nil outside a flow.
 	Paused func() bool
-	// Identity is set for the sources and sinks of an exactly-once flow, and is the
-	// same on each of their connections, across restarts too. A source on a queue
-	// should fail to open while its broker has another with that identity: what that
-	// one holds would come again so late that the target may have forgotten it.
+	// Identity is set for the sources of a flow, and for the sinks of an exactly-once
+	// one. It is the same on each of their connections, across restarts too. A source
+	// on a queue should fail to open, with ErrIdentityInUse, while its broker has
+	// another with that identity: what that one holds would come again after later
+	// messages, and perhaps so late that the target has forgotten it.
 	Identity string
+	// Alone asks for a connection that no other source or sink shares, because a
+	// message is suspected of breaking connections.
+	Alone bool
 }

@@ -7,8 +7,8 @@ import (
 )
 
 // ErrIdentityInUse is for a broker's refusal of a second connection with one Link.Identity.
-var ErrIdentityInUse = errors.New("the broker still has an earlier connection of this exactly-once flow; " +
-	"a dead one times out, and only one flowbridge may run the flow")
+var ErrIdentityInUse = errors.New("the broker still has an earlier connection of this flow; a dead one times out. " +
+	"If this lasts, another flowbridge runs the flow with exactly-once, or on a copy of this data folder's `instance` file")
 
 // The sink of an ExactlyOnce endpoint is a Deduplicator or a Checkpointer. Where
 // it can be neither, its plan function says why, or Open does if that depends on

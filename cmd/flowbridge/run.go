@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"net"
 	"os"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -93,16 +92,20 @@ func (flags *runFlags) run(ctx context.Context, paths []string) (err error) {
 	if (flags.server.Cert == "") != (flags.server.Key == "") {
 		return usageError{errors.New("--admin-cert and --admin-key go together")}
 	}
-	// A busy bridge keeps so little that the collector would run hundreds of times a second.
-	// These pages count as live but are never touched, so they cost only the garbage they allow.
-	defer runtime.KeepAlive(make([]byte, 8<<20))
+	defer paceCollector()()
 	shared, err := b.openStore(flags, int64(limit))
 	if err != nil {
 		return err
 	}
+	instance, err := instanceName(flags.data)
+	if err != nil {
+		return errors.Join(err, b.store.Close())
+	}
 	tracer, stopTraces := traces.Start(ctx, b.log)
 	defer stopTraces()
-	b.engine = engine.New(engine.Options{Store: b.store, Shared: shared, Log: b.log, Stall: flags.stall, Drain: flags.drain, Trace: tracer})
+	b.engine = engine.New(engine.Options{
+		Store: b.store, Shared: shared, Instance: instance, Log: b.log, Stall: flags.stall, Drain: flags.drain, Trace: tracer,
+	})
 	b.kinds = kinds(b.store)
 	b.service = admin.NewService(b.engine, b.store, b.kinds)
 	if flags.admin == adminOff {
