@@ -20,7 +20,7 @@ func (f *flow) admit() {
 	if !f.admitting() {
 		return
 	}
-	for f.parcels < parcelsPerMessage*f.plan.Window {
+	for f.parcels < parcelsPerMessage*f.plan.Window && f.roomForParts() {
 		originals := f.nextToWalk()
 		if len(originals) == 0 {
 			return
@@ -71,6 +71,9 @@ func (f *flow) nextToWalk() []*original {
 // on their original, so that it cannot end half way.
 func (f *flow) dispatch() {
 	w := &f.walker
+	if f.plan.Delivery == flows.ExactlyOnce && !f.batched {
+		f.countParts(w.arrivals)
+	}
 	for i := 0; i < len(w.arrivals); i++ { // an error path adds to the list
 		p := w.arrivals[i]
 		w.arrivals[i] = nil

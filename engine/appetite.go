@@ -37,13 +37,14 @@ func (out *outlet) wants() int {
 	return min(most, left/out.yield+1-out.unconfirmed)
 }
 
-// findSplits lists, for each gate, the sinks and gates where a step may leave a great many parcels.
+// findSplits marks the sinks that take parts, and lists, for each gate, the sinks
+// and gates where a split may leave a great many parcels.
 func (g *graph) findSplits() {
 	type place struct {
 		*node
 		split bool
 	}
-	for _, gate := range g.nodes {
+	for _, start := range g.nodes {
 		seen := map[place]bool{}
 		var reach func(place)
 		reach = func(at place) {
@@ -51,16 +52,17 @@ func (g *graph) findSplits() {
 				return
 			}
 			seen[at] = true
-			if at.split && at.Step == nil {
-				gate.afterSplits = append(gate.afterSplits, at.node)
+			at.takesParts = at.takesParts || at.split && at.Sink != nil
+			if at.split && at.Step == nil && start.Gate != nil {
+				start.afterSplits = append(start.afterSplits, at.node)
 			}
-			_, splits := at.Step.(nodes.Sequential)
+			_, splits := at.Step.(nodes.Splitter)
 			for _, next := range slices.Concat(at.next...) {
 				reach(place{next, at.split || splits})
 			}
 		}
-		if gate.Gate != nil {
-			reach(place{node: gate})
+		if _, splits := start.Step.(nodes.Splitter); splits || start.Gate != nil {
+			reach(place{node: start})
 		}
 	}
 }

@@ -106,6 +106,7 @@ func TestLargeBatchesKeepTheirOrderAndCountsAcrossCores(t *testing.T) {
 type thousandfold struct{}
 
 func (thousandfold) Sequential() {}
+func (thousandfold) Splits()     {}
 
 func (thousandfold) Apply(_ *expression.Run, m *message.Message) (nodes.Result, error) {
 	return nodes.Result{Parts: slices.Repeat([]*message.Message{m}, 1000)}, nil
@@ -227,6 +228,9 @@ func TestMessageThatKillsConnectionsIsRefusedAlone(t *testing.T) {
 		r.wantAcked(10)
 		if letters := r.letters(); len(letters) != 1 || idOf(letters[0].Message) != 5 || !strings.Contains(letters[0].Cause, "broke 3 healthy connections") {
 			t.Fatalf("dead letters %+v", letters)
+		}
+		if alone := r.count(func() int { return r.target("a").opensAlone }); alone < 3 {
+			t.Fatalf("only %d of the connections that it broke were its own", alone)
 		}
 	})
 }

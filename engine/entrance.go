@@ -2,7 +2,6 @@ package engine
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 
 	"flowbridge/flows"
@@ -21,23 +20,18 @@ func (g *graph) sources() []*node {
 // did, or else at one that a person gave the same id. No id stands for the first source.
 func (g *graph) source(held *store.Held) *node {
 	sources := g.sources()
-	named := held.Endpoint == "" || !countedID.MatchString(held.Source)
-	for _, same := range []func(*node) bool{
-		func(n *node) bool { return n.Source.Name == held.Endpoint && n.ID == held.Source },
-		func(n *node) bool { return n.Source.Name == held.Endpoint },
-		func(n *node) bool { return named && n.ID == held.Source },
-	} {
-		if i := slices.IndexFunc(sources, same); i >= 0 {
-			return sources[i]
-		}
+	if n := pair([]*store.Held{held}, sources,
+		func(h *store.Held, n *node) bool { return n.Source.Name == h.Endpoint && n.ID == h.Source },
+		func(h *store.Held, n *node) bool { return n.Source.Name == h.Endpoint },
+		func(h *store.Held, n *node) bool { return n.ID == h.Source && (h.Endpoint == "" || !n.Counted) },
+	)[held]; n != nil {
+		return n
 	}
 	if held.Source == "" || len(sources) == 1 {
 		return sources[0]
 	}
 	return &node{Node: &flows.Node{ID: held.Source, Source: &nodes.SourcePlan{Name: held.Endpoint}}, removed: true}
 }
-
-var countedID = regexp.MustCompile(`(^|/)source(-\d+)?$`)
 
 // entrance is the original's source as the flow is now.
 func (o *original) entrance() *node {
@@ -51,25 +45,20 @@ func (o *original) entrance() *node {
 // that are counted shift with edits. It tells whether any source has a new id.
 func (g *graph) succeed(old *graph) (renamed bool) {
 	before, after := old.sources(), g.sources()
-	for _, same := range []func(a, b *node) bool{
+	successors := pair(before, after,
 		func(a, b *node) bool { return a.Fingerprint == b.Fingerprint && a.ID == b.ID },
 		func(a, b *node) bool { return a.Fingerprint == b.Fingerprint },
 		func(a, b *node) bool { return a.Source.Name == b.Source.Name && a.ID == b.ID },
 		func(a, b *node) bool { return a.Source.Name == b.Source.Name },
 		func(a, b *node) bool { return a.ID == b.ID },
-		func(_, _ *node) bool { return len(before) == 1 && len(after) == 1 },
-	} {
-		before = slices.DeleteFunc(before, func(a *node) bool {
-			i := slices.IndexFunc(after, func(b *node) bool { return same(a, b) })
-			if i >= 0 {
-				a.successor, renamed = after[i], renamed || a.ID != after[i].ID
-				after = slices.Delete(after, i, i+1)
-			}
-			return i >= 0
-		})
+	)
+	if leftOver := len(before) - len(successors); leftOver == 1 && len(after) == len(before) {
+		successors = pair(before, after, func(a, b *node) bool { return successors[a] == b }, func(_, _ *node) bool { return true })
 	}
 	for _, n := range before {
-		n.removed = true
+		n.successor = successors[n]
+		n.removed = n.successor == nil
+		renamed = renamed || !n.removed && n.ID != n.successor.ID
 	}
 	return renamed
 }

@@ -43,6 +43,8 @@ type flow struct {
 	sequence uint64
 	inFlight int
 	parcels  int
+	// parts counts the ids that splits have used up at a target that remembers only so many.
+	parts int
 
 	// pause is the reason, if the flow is paused, and allowance is how many
 	// messages may pass all the same.

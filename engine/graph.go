@@ -24,6 +24,7 @@ type node struct {
 	// a destination alone does not tell which of them was delivered.
 	sharesDestination bool
 	afterSplits       []*node
+	takesParts        bool
 	// After a reload, a source of the old graph has a successor or is removed.
 	successor *node
 	removed   bool

@@ -54,6 +54,8 @@ type history struct {
 	trace     *trace
 	// entries are its places in checkpoints.
 	entries []entryRef
+	// parts is its share of the flow's.
+	parts int
 }
 
 // A ticket is the state of an original's acknowledgement.
@@ -121,6 +123,7 @@ func (f *flow) enqueue(o *original) {
 	if o.inBacklog {
 		return
 	}
+	f.forgetParts(o)
 	o.inBacklog = true
 	o.claims++
 	queue := &f.backlog
@@ -170,6 +173,7 @@ func (f *flow) end(o *original) {
 // vacate frees the room of an original that has ended and needs no acknowledgement.
 func (f *flow) vacate(o *original) {
 	f.inFlight--
+	f.forgetParts(o)
 	if in := o.inlet; in != nil {
 		in.held--
 		in.heldBytes -= o.size

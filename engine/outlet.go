@@ -44,6 +44,8 @@ type outlet struct {
 	outcomes  []*watch
 	reporting bool
 	ledger    *ledger
+	// remembers is how many ids a target that detects duplicates keeps, if it goes by count.
+	remembers int
 	replaced  bool
 }
 
@@ -101,7 +103,8 @@ func (out *outlet) connect() {
 	}
 	out.open(out.flow.plan.Window, connect, func() {
 		if target, ok := out.session.endpoint.(nodes.Deduplicator); ok && out.ledger != nil {
-			_, window := target.Remembers()
+			var window time.Duration
+			out.remembers, window = target.Remembers()
 			out.flow.horizon.watch(window)
 		}
 		if out.node.Gate != nil && out.losses == 0 {

@@ -81,7 +81,7 @@ func (w *world) plan(first ...*flows.Node) *flows.Flow {
 	if err != nil {
 		panic(err)
 	}
-	source := &flows.Node{ID: "source", Kind: "source", Fingerprint: "in", UniqueID: id, To: [][]*flows.Node{first}, OnError: flows.DefaultOnError}
+	source := &flows.Node{ID: "source", Counted: true, Kind: "source", Fingerprint: "in", UniqueID: id, To: [][]*flows.Node{first}, OnError: flows.DefaultOnError}
 	w.do(func() { source.Source = w.source(false) })
 	planCount++
 	plan := &flows.Flow{Name: "test", Fingerprint: fmt.Sprint(planCount), Delivery: flows.AtLeastOnce, Window: 20, WindowBytes: flows.DefaultWindowBytes}

@@ -194,21 +194,13 @@ func (p *port) planned() *flows.Node { return p.node.Node }
 // keptPorts pairs inlets or outlets with the nodes of a plan that are the same
 // endpoint. Ids only break ties, since those that are counted shift with edits.
 func keptPorts[P anyPort](f *flow, ports []P, plan *flows.Flow) map[P]*flows.Node {
-	kept, taken := map[P]*flows.Node{}, map[*flows.Node]bool{}
 	if plan.Window != f.plan.Window || plan.WindowBytes != f.plan.WindowBytes || plan.Delivery != f.plan.Delivery {
-		return kept
+		return nil
 	}
-	for _, byID := range []bool{true, false} {
-		for _, p := range ports {
-			for _, n := range plan.Nodes {
-				old := p.planned()
-				if kept[p] == nil && !taken[n] && n.Kind == old.Kind && n.Fingerprint == old.Fingerprint && (!byID || n.ID == old.ID) {
-					kept[p], taken[n] = n, true
-				}
-			}
-		}
+	same := func(p P, n *flows.Node) bool {
+		return n.Kind == p.planned().Kind && n.Fingerprint == p.planned().Fingerprint
 	}
-	return kept
+	return pair(ports, plan.Nodes, func(p P, n *flows.Node) bool { return n.ID == p.planned().ID && same(p, n) }, same)
 }
 
 // inletOf is nil for a removed source, or once the flow has closed its sources.

@@ -28,6 +28,7 @@ func planOf(lines ...line) (plan *flows.Flow) {
 		plan = l.broker.plan(l.first)
 		source, name := plan.Nodes[0], fmt.Sprintf("%p", l.broker)
 		source.ID, source.Fingerprint, source.Source.Name = l.id, name, name
+		source.Counted = strings.HasPrefix(l.id, "source")
 		all = append(all, slices.DeleteFunc(plan.Nodes, func(n *flows.Node) bool { return slices.Contains(all, n) })...)
 	}
 	plan.Nodes = all

@@ -54,7 +54,9 @@ type target struct {
 	poison  func(id int) bool
 	tries   map[string]int
 	opens   int
-	sinks   []*fakeSink
+	// opensAlone counts the connections that were not to be shared.
+	opensAlone int
+	sinks      []*fakeSink
 
 	checkpoints map[string][][]byte
 	// loseReply makes the next commit succeed and report failure.
@@ -253,6 +255,9 @@ func (w *world) sink(name string) *nodes.SinkPlan {
 			if t.down || life != w.life {
 				err = nodes.Outage(errors.New("connection refused"))
 				return
+			}
+			if link.Alone {
+				t.opensAlone++
 			}
 			s := &fakeSink{w: w, t: t, link: link}
 			t.sinks, sink = append(t.sinks, s), s

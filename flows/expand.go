@@ -59,10 +59,14 @@ func (b *builder) expand(items []*schema.Value, s *scope) (list []*entry) {
 			e.broken = true
 		}
 		if b.scope = s; e.Kind == useKind && !e.broken {
+			before := len(b.flow.Nodes)
 			if items, inner := b.instantiate(e.common, e.ID+"/"); inner != nil {
 				e.inner = b.expand(items, inner)
 			}
 			e.broken = e.inner == nil
+			for _, inner := range b.flow.Nodes[before:] {
+				inner.Counted = inner.Counted || e.Counted
+			}
 		}
 		if b.gaps = b.gaps || e.broken; e.inner == nil {
 			b.entries, b.flow.Nodes = append(b.entries, e), append(b.flow.Nodes, e.Node)
@@ -182,7 +186,7 @@ func (b *builder) nameEntries(list []*entry, prefix string) {
 				e.ID = prefix + name + "-" + strconv.Itoa(counts[name])
 			}
 			if b.ids[e.ID] == nil {
-				b.ids[e.ID] = e
+				b.ids[e.ID], e.Counted = e, true
 			}
 		}
 	}

@@ -51,6 +51,8 @@ const (
 type Node struct {
 	ID   string
 	Kind string
+	// Counted says that nobody chose the id, so an edit may give it to another node.
+	Counted bool
 	// Template is the outermost template that the node is in, if its id has a prefix.
 	Template string
 	// Settings shows the node's settings to people, with secrets hidden.

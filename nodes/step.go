@@ -45,6 +45,12 @@ type Step interface {
 // effect that people see or may make a great many messages of one.
 type Sequential interface{ Sequential() }
 
+// A Splitter is a step whose Result may have Parts.
+type Splitter interface {
+	Sequential
+	Splits()
+}
+
 // A Result with neither Message nor Parts drops the message.
 type Result struct {
 	Message *message.Message

@@ -88,3 +88,6 @@ func parts[T any](m *message.Message, items []T, setBody func(*message.Message, 
 
 // Sequential lets the engine stop after a message that has filled its memory with parts.
 func (step) Sequential() {}
+
+// Splits tells the engine to bound the parts that are in flight.
+func (step) Splits() {}
