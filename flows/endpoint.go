@@ -76,7 +76,7 @@ func (l *nodeLoad) planSource(decoded any) {
 	var e nodes.Endpoint
 	connector, ok := l.connector(settings.endpointSettings, own, &e)
 	e.Selector, e.Durable, e.Shared = settings.Selector, settings.Durable, settings.Shared
-	e.ExactlyOnce = l.flow.Delivery == ExactlyOnce
+	e.ExactlyOnce, e.AtMostOnce = l.flow.Delivery == ExactlyOnce, l.flow.Delivery == AtMostOnce
 	if e.Topic.Value != nil && (e.Durable == "true" || e.Durable == "false") {
 		l.Problem("durable", "`durable` takes the name of a subscription, not "+e.Durable, "write a name, as in `durable: audit`, or leave it out")
 	}

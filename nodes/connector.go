@@ -64,6 +64,9 @@ type Endpoint struct {
 	// Format is empty unless the flow names one.
 	Format string
 
+	// AtMostOnce tells a Syncer that each of its Acks is followed by a Sync.
+	AtMostOnce bool
+
 	// A side that cannot be one of the following reports a Problem that says why.
 
 	// ExactlyOnce asks for a sink that is a Deduplicator or a Checkpointer, and
