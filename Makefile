@@ -1,4 +1,4 @@
-.PHONY: build brokers chromium test lint bench chaos
+.PHONY: build brokers chromium test lint bench survey chaos
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/flowbridge ./cmd/flowbridge
@@ -23,6 +23,10 @@ lint: brokers
 # make bench BENCH='-messages 20000 -runs 3'
 bench: build brokers
 	go run ./internal/bench -flowbridge bin/flowbridge $(BENCH)
+
+# make survey SURVEY='-cases ^step -scale 10'
+survey: build brokers
+	go run ./internal/bench/survey -flowbridge bin/flowbridge $(SURVEY)
 
 # make chaos CHAOS='-run ExactlyOnce -seed 7'
 chaos: brokers
