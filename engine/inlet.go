@@ -25,6 +25,9 @@ type inlet struct {
 	// them that may be acknowledged.
 	unacked []*original
 	due     int
+	// acked and acks serve one Ack after another.
+	acked []*original
+	acks  []nodes.Ack
 
 	receiving, acking bool
 	interrupt         context.CancelFunc
@@ -208,13 +211,16 @@ func (in *inlet) acknowledge() {
 			for _, o := range originals {
 				in.dropTicket(o, err == nil)
 			}
+			clear(originals)
+			clear(acks)
+			in.acked, in.acks = originals, acks
 		})
 	}
 }
 
 // takeDue removes the tickets that can be acknowledged now from unacked.
 func (in *inlet) takeDue() ([]*original, []nodes.Ack) {
-	originals, acks := make([]*original, 0, in.due), make([]nodes.Ack, 0, in.due)
+	originals, acks := in.acked[:0], in.acks[:0]
 	var passed []*original
 	seen := 0
 	for ; in.due > 0; seen++ {

@@ -130,10 +130,11 @@ func (f *flow) enqueue(o *original) {
 	if o.isReplay() {
 		queue = &f.replays
 	}
-	at := len(*queue)
-	if at > 0 && (*queue)[at-1].sequence > o.sequence {
-		at, _ = slices.BinarySearchFunc(*queue, o, func(a, b *original) int { return cmp.Compare(a.sequence, b.sequence) })
+	if last := len(*queue) - 1; last < 0 || (*queue)[last].sequence < o.sequence {
+		*queue = append(*queue, o)
+		return
 	}
+	at, _ := slices.BinarySearchFunc(*queue, o, func(a, b *original) int { return cmp.Compare(a.sequence, b.sequence) })
 	*queue = slices.Insert(*queue, at, o)
 }
 

@@ -49,17 +49,6 @@ type outlet struct {
 	replaced  bool
 }
 
-// A flight is one batch between Send and its verdicts.
-type flight struct {
-	session    *session
-	parcels    []*parcel
-	deliveries []nodes.Delivery
-	sentAt     time.Time
-	// interrupt, at a gate, ends a Send that is waiting.
-	interrupt   context.CancelFunc
-	interrupted bool
-}
-
 func newOutlet(f *flow, n *node) *outlet {
 	return &outlet{port: newPort(f, n), opener: n.sinkPlan().Open, sender: newLane(1), confirmer: newLane(maxFlights)}
 }
@@ -133,7 +122,7 @@ func (out *outlet) room() int {
 }
 
 func (out *outlet) send(room int) {
-	f, now := out.flow, out.flow.engine.now()
+	now := out.flow.engine.now()
 	batch := out.queue[:min(room, len(out.queue))]
 	// Those before an expired one go first, and those after it wait, as it may pause the flow.
 	if i := slices.IndexFunc(batch, func(p *parcel) bool { return hasExpired(p.message, now) || p.origin.isAbandoned() }); i == 0 {
@@ -142,10 +131,7 @@ func (out *outlet) send(room int) {
 	} else if i > 0 {
 		batch = batch[:i]
 	}
-	fl := &flight{session: out.session, sentAt: f.now, parcels: slices.Clone(batch), deliveries: make([]nodes.Delivery, len(batch))}
-	for i, p := range batch {
-		fl.deliveries[i] = p.origin.introduce(nodes.Delivery{Message: p.message, Address: p.address, UniqueID: f.deliveryID(p)})
-	}
+	fl := out.newFlight(batch)
 	clear(batch)
 	out.queue = out.queue[len(batch):]
 	out.launch(fl)
@@ -158,38 +144,6 @@ func (out *outlet) failExpired(now time.Time) {
 		out.flow.failed(p, errExpired)
 	}
 	out.flow.again()
-}
-
-func (out *outlet) launch(fl *flight) {
-	f, ctx := out.flow, fl.session.ctx
-	if out.node.Gate != nil {
-		ctx, fl.interrupt = context.WithCancel(ctx)
-	}
-	out.flights, out.sending = append(out.flights, fl), fl
-	out.unconfirmed += len(fl.parcels)
-	out.sender <- func() {
-		wait, err := fl.session.endpoint.(nodes.Sink).Send(ctx, fl.deliveries)
-		pipelined := wait != nil && err == nil
-		if pipelined {
-			f.post(func() { out.sending = nil })
-		}
-		out.confirmer <- func() {
-			if wait != nil {
-				if waitErr := wait(fl.session.ctx); err == nil {
-					err = waitErr
-				}
-			}
-			f.post(func() { out.land(fl, pipelined, err) })
-		}
-	}
-}
-
-// interruptGate ends a gate's wait, so that its batch comes back unsettled.
-func (out *outlet) interruptGate() {
-	if fl := out.sending; fl != nil && fl.interrupt != nil {
-		fl.interrupted = true
-		fl.interrupt()
-	}
 }
 
 // recallUnsent takes back the parcels that are not in flight. Unless all is set,

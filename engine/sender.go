@@ -22,11 +22,10 @@ func (o *original) isAnswered() bool { return o.history != nil && o.sender != ni
 func (o *original) isAbandoned() bool { return o.isAnswered() && isClosed(o.sender.abandoned) }
 
 // introduce tells a sink of the sender, if there is one.
-func (o *original) introduce(d nodes.Delivery) nodes.Delivery {
+func (o *original) introduce(d *nodes.Delivery) {
 	if o.isAnswered() {
 		d.Receipt, d.Abandoned = o.sender.receipt, o.sender.abandoned
 	}
-	return d
 }
 
 // disappoint keeps a parcel that was given up from counting as a success, for its

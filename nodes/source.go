@@ -51,7 +51,7 @@ type Source interface {
 	// Messages and an error never come together.
 	Receive(ctx context.Context, batch []Received) ([]Received, error)
 	// Ack tells the broker to forget messages. Each is named once, oldest first
-	// within a call. It need not wait for an answer.
+	// within a call. It need not wait for an answer, and must not keep the slice.
 	Ack(ctx context.Context, acks []Ack) error
 	// Close sends off the acknowledgements made so far and hands the rest back.
 	// It may overlap the other calls, ends them, and takes two seconds at most.
