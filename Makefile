@@ -1,7 +1,14 @@
-.PHONY: build brokers chromium test lint bench survey chaos
+.PHONY: build dist brokers chromium test lint bench survey chaos
+
+# The newest release in the changelog.
+VERSION := $(shell awk 'NF == 2 && $$2 ~ /^[0-9]+\./ {print $$2; exit}' CHANGELOG.md)
 
 build:
-	CGO_ENABLED=0 go build -trimpath -o bin/flowbridge ./cmd/flowbridge
+	CGO_ENABLED=0 go build -trimpath -ldflags "-X main.version=$(VERSION)" -o bin/flowbridge ./cmd/flowbridge
+
+# Archives for Linux, macOS and Windows, and Debian packages, in dist/.
+dist:
+	scripts/dist $(VERSION)
 
 # Installs whichever test brokers and JMS clients are missing.
 brokers:

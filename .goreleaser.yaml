@@ -1,0 +1,56 @@
+# scripts/dist runs this as a snapshot, which needs no tag and no remote, and publishes nothing.
+version: 2
+project_name: flowbridge
+
+snapshot:
+  version_template: "{{ .Env.VERSION }}"
+
+before:
+  hooks:
+    - scripts/notices bin/THIRD-PARTY-NOTICES.txt
+
+builds:
+  - main: ./cmd/flowbridge
+    env: [CGO_ENABLED=0]
+    flags: [-trimpath]
+    ldflags: ["-s -w -X main.version={{ .Version }}"]
+    targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64, windows_amd64]
+
+archives:
+  - wrap_in_directory: true
+    format_overrides:
+      - {goos: windows, formats: [zip]}
+    files:
+      - README.md
+      - CHANGELOG.md
+      - docs
+      - examples
+      - {src: bin/THIRD-PARTY-NOTICES.txt, strip_parent: true}
+
+nfpms:
+  - formats: [deb]
+    file_name_template: "{{ .ConventionalFileName }}"
+    maintainer: The flowbridge project
+    section: net
+    description: |-
+      bridge between message brokers
+      flowbridge runs flow files, which move messages between brokers, files and
+      HTTP, and reshape them on the way.
+    dependencies: [adduser]
+    recommends: [ca-certificates]
+    suggests: [default-jdk-headless]
+    contents:
+      - {src: packaging/debian/flowbridge.service, dst: /lib/systemd/system/flowbridge.service, file_info: {mode: 0644}}
+      - {src: packaging/debian/environment, dst: /etc/flowbridge/environment, type: config, file_info: {mode: 0640}}
+      - {src: README.md, dst: /usr/share/doc/flowbridge/README.md}
+      - {src: CHANGELOG.md, dst: /usr/share/doc/flowbridge/CHANGELOG.md}
+      - {src: bin/THIRD-PARTY-NOTICES.txt, dst: /usr/share/doc/flowbridge/THIRD-PARTY-NOTICES.txt}
+      - {src: docs, dst: /usr/share/doc/flowbridge/docs, type: tree}
+      - {src: examples, dst: /usr/share/doc/flowbridge/examples, type: tree}
+    scripts:
+      postinstall: packaging/debian/postinst
+      preremove: packaging/debian/prerm
+      postremove: packaging/debian/postrm
+
+checksum:
+  name_template: SHA256SUMS
