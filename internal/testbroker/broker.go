@@ -70,6 +70,7 @@ type product struct {
 	ready string
 	// started, if set, finishes the set-up after each start.
 	started func(*Broker) error
+	counts  func(b *Broker, queue string) (ready, unacked int, err error)
 }
 
 var products = map[Kind]product{
@@ -187,6 +188,19 @@ func (b *Broker) Log() string {
 		return err.Error()
 	}
 	return string(text)
+}
+
+// PID returns the id of the running broker's process.
+func (b *Broker) PID() int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.process.cmd.Process.Pid
+}
+
+// QueueCounts returns how many messages of a queue wait, and how many are delivered but not acknowledged, on RabbitMQ,
+// ActiveMQ or Artemis. A quorum queue's counts lag by some seconds.
+func (b *Broker) QueueCounts(queue string) (ready, unacked int, err error) {
+	return b.product.counts(b, queue)
 }
 
 // Serves reports whether the broker speaks the protocol. The methods below panic on one that it does not.

@@ -93,6 +93,26 @@ func TestRabbitMQControls(t *testing.T) {
 	Must(t, b.StopShovel("test"))
 }
 
+func TestQueueCountsOfJavaBrokers(t *testing.T) {
+	for _, kind := range []Kind{ActiveMQ5, ActiveMQ6, Artemis} {
+		t.Run(string(kind), func(t *testing.T) {
+			b, queue := Shared(t, kind), Name(t)
+			await := func(wantReady, wantUnacked int) {
+				Eventually(t, fmt.Sprintf("%d ready and %d unacknowledged", wantReady, wantUnacked), func() bool {
+					ready, unacked, err := b.QueueCounts(queue)
+					Must(t, err)
+					return ready == wantReady && unacked == wantUnacked
+				})
+			}
+			await(0, 0)
+			b.JMS(t).SendNumbered(Queue(queue), 0, 5, 100)
+			await(5, 0)
+			b.JMS(t).Subscribe(Queue(queue), Subscription{}).ReceiveN(2)
+			await(0, 3)
+		})
+	}
+}
+
 func TestNothingOutlivesAKilledProgram(t *testing.T) {
 	if os.Getenv("TESTBROKER_VICTIM") != "" {
 		b := Shared(t, RabbitMQ)

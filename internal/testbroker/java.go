@@ -39,8 +39,14 @@ func (s jarSet) files() (files []string, err error) {
 	return files, nil
 }
 
-// javaProgram is a program in the java folder.
+// JavaCommand returns a command that runs a program at full speed, on the jars that were installed for the named pom.
+// Each class is a file in the java folder of sources, and the first holds main.
+func JavaCommand(sources embed.FS, pom string, classes ...string) (*exec.Cmd, error) {
+	return javaProgram{sources: sources, classes: classes, jars: mavenJars(pom)}.command(Options{FullSpeed: true}.jvmFlags())
+}
+
 type javaProgram struct {
+	sources embed.FS
 	classes []string // the first holds main
 	jars    jarSet
 	javax   bool // the sources say jakarta.jms, and this provider has the older name
@@ -72,7 +78,7 @@ func (p javaProgram) command(jvmFlags []string) (*exec.Cmd, error) {
 func (p javaProgram) compile(classPath string) (string, error) {
 	sources := make([][]byte, len(p.classes))
 	for i, class := range p.classes {
-		source, err := javaSources.ReadFile("java/" + class + ".java")
+		source, err := p.sources.ReadFile("java/" + class + ".java")
 		if err != nil {
 			return "", err
 		}

@@ -2,6 +2,7 @@ package testbroker
 
 import (
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"slices"
@@ -15,9 +16,12 @@ var (
 	artemis   = javaBroker("ArtemisBroker", map[Protocol]int{JMS: 1, STOMP: 3, AMQP10: 5}, mavenJars("artemis"))
 )
 
+// countsPort is the place in the block of ports where a launcher tells the counts of a queue.
+const countsPort = 7
+
 // javaBroker describes a broker that a small launcher runs embedded. Launch.java reads what is passed here.
 func javaBroker(launcher string, ports map[Protocol]int, jars jarSet) product {
-	program := javaProgram{classes: []string{launcher, "Launch"}, jars: jars}
+	program := javaProgram{sources: javaSources, classes: []string{launcher, "Launch"}, jars: jars}
 	command := func(b *Broker) (*exec.Cmd, error) {
 		if err := os.WriteFile(b.path("broker.properties"), []byte(strings.Join(b.options.Config, "\n")), 0o600); err != nil {
 			return nil, err
@@ -27,6 +31,7 @@ func javaBroker(launcher string, ports map[Protocol]int, jars jarSet) product {
 			"--add-opens=java.base/java.lang=ALL-UNNAMED",
 			"-Dtest.user=" + User, "-Dtest.password=" + Password,
 			"-Dtest.otherUser=" + OtherUser, "-Dtest.otherPassword=" + OtherPassword,
+			fmt.Sprint("-Dtest.port.counts=", b.ports.first+countsPort),
 			fmt.Sprint("-Dtest.needClientCert=", !b.options.OptionalClientCert),
 		}
 		for protocol := range ports {
@@ -34,5 +39,17 @@ func javaBroker(launcher string, ports map[Protocol]int, jars jarSet) product {
 		}
 		return program.command(slices.Concat(b.options.jvmFlags(), flags))
 	}
-	return product{ports: ports, command: command, ready: "test broker is ready"}
+	return product{ports: ports, command: command, ready: "test broker is ready", counts: javaQueueCounts}
+}
+
+func javaQueueCounts(b *Broker, queue string) (ready, unacked int, err error) {
+	conn, err := net.Dial("tcp", loopback(b.ports.first+countsPort))
+	if err != nil {
+		return 0, 0, err
+	}
+	defer conn.Close()
+	if _, err = fmt.Fprintln(conn, queue); err == nil {
+		_, err = fmt.Fscan(conn, &ready, &unacked)
+	}
+	return ready, unacked, err
 }

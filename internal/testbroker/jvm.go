@@ -29,6 +29,7 @@ type answer struct {
 
 func startJVM(provider Provider) (*jvm, error) {
 	program := javaProgram{
+		sources: javaSources,
 		classes: []string{"JmsClient", "JmsMessages"},
 		jars:    slices.Concat(provider.Jars, mavenJars("gson")),
 		javax:   !provider.Jakarta,

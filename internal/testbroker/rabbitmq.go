@@ -15,6 +15,7 @@ var rabbitMQ = product{
 	command: rabbitCommand,
 	ready:   "Server startup complete",
 	started: func(b *Broker) error { return b.AddUser(OtherUser, OtherPassword, ".*") },
+	counts:  rabbitQueueCounts,
 }
 
 // Places in the block of ports, for Erlang's own use.
@@ -130,9 +131,7 @@ func (b *Broker) SetMemoryAlarm(on bool) error {
 	return err
 }
 
-// QueueCounts returns how many messages of a RabbitMQ queue wait, and how many are delivered but not acknowledged.
-// A quorum queue's counts lag by some seconds.
-func (b *Broker) QueueCounts(queue string) (ready, unacked int, err error) {
+func rabbitQueueCounts(b *Broker, queue string) (ready, unacked int, err error) {
 	value, err := b.Eval(`{ok, Q} = rabbit_amqqueue:lookup(rabbit_misc:r(<<"/">>, queue, <<%q>>)),
 		[{_, Ready}, {_, Unacked}] = rabbit_amqqueue:info(Q, [messages_ready, messages_unacknowledged]),
 		{Ready, Unacked}`, queue)

@@ -6,6 +6,9 @@ import org.apache.activemq.broker.Broker;
 import org.apache.activemq.broker.BrokerPlugin;
 import org.apache.activemq.broker.BrokerService;
 import org.apache.activemq.broker.ConnectionContext;
+import org.apache.activemq.broker.region.Destination;
+import org.apache.activemq.broker.region.DestinationStatistics;
+import org.apache.activemq.command.ActiveMQQueue;
 import org.apache.activemq.command.ConnectionInfo;
 import org.apache.activemq.security.AbstractAuthenticationBroker;
 import org.apache.activemq.security.SecurityContext;
@@ -37,7 +40,11 @@ final class ActiveMqBroker {
         listen(broker, "jms", "tcp", "ssl", "");
         listen(broker, "stomp", "stomp", "stomp+ssl", "");
         listen(broker, "amqp10", "amqp", "amqp+ssl", "&transport.transformer=jms");
-        Launch.serve();
+        Launch.serve(name -> {
+            Destination queue = broker.getRegionBroker().getDestinationMap().get(new ActiveMQQueue(name));
+            DestinationStatistics counts = queue == null ? new DestinationStatistics() : queue.getDestinationStatistics();
+            return new Launch.Counts(counts.getMessages().getCount(), counts.getInflight().getCount());
+        });
     }
 
     private static void listen(BrokerService broker, String protocol, String scheme, String tlsScheme, String options)

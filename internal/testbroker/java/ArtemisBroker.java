@@ -8,6 +8,7 @@ import org.apache.activemq.artemis.core.security.Role;
 import org.apache.activemq.artemis.core.server.ActiveMQServer;
 import org.apache.activemq.artemis.core.server.ActiveMQServers;
 import org.apache.activemq.artemis.core.server.JournalType;
+import org.apache.activemq.artemis.core.server.Queue;
 import org.apache.activemq.artemis.core.settings.impl.AddressSettings;
 import org.apache.activemq.artemis.spi.core.security.ActiveMQJAASSecurityManager;
 import org.apache.activemq.artemis.spi.core.security.jaas.InVMLoginModule;
@@ -58,7 +59,10 @@ final class ArtemisBroker {
                 e.printStackTrace();
             }
         }));
-        Launch.serve();
+        Launch.serve(name -> {
+            Queue queue = server.locateQueue(name);
+            return queue == null ? new Launch.Counts(0, 0) : new Launch.Counts(queue.getMessageCount(), queue.getDeliveringCount());
+        });
     }
 
     private static SimpleString queue(ConfigurationImpl config, String name) {

@@ -1,6 +1,13 @@
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.BufferedReader;
 import java.io.InputStream;
+import java.io.InputStreamReader;
 import java.io.OutputStream;
 import java.io.Reader;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.KeyFactory;
@@ -52,10 +59,26 @@ final class Launch {
         System.setProperty("javax.net.ssl.trustStorePassword", PASSWORD);
     }
 
-    /** Tells Go that clients may connect, and keeps the JVM alive. */
-    static void serve() throws InterruptedException {
-        System.out.println("test broker is ready");
-        Thread.currentThread().join();
+    /** How many messages a queue holds, and how many of those a consumer has yet to acknowledge. */
+    record Counts(long held, long unacked) {}
+
+    interface Queues {
+        Counts count(String name) throws Exception;
+    }
+
+    /** Tells Go that clients may connect, then answers each connection that names a queue with its counts. */
+    static void serve(Queues queues) throws Exception {
+        try (ServerSocket server = new ServerSocket(port("counts"), 0, InetAddress.getLoopbackAddress())) {
+            System.out.println("test broker is ready");
+            while (true) {
+                try (Socket asker = server.accept()) {
+                    Counts counts = queues.count(new BufferedReader(new InputStreamReader(asker.getInputStream(), UTF_8)).readLine());
+                    asker.getOutputStream().write((counts.held() - counts.unacked() + " " + counts.unacked()).getBytes(UTF_8));
+                } catch (Exception e) {
+                    e.printStackTrace();
+                }
+            }
+        }
     }
 
     private static KeyStore emptyStore() throws Exception {
