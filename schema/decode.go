@@ -14,8 +14,8 @@ import (
 )
 
 // A Decoder turns values into settings structs in three passes: it tidies short
-// forms, defaults and `${…}` away, validates the rest against the struct's JSON
-// Schema, and stores it.
+// forms, defaults and `${…}` away, validates the rest against the struct's
+// Shape, and stores it.
 type Decoder struct {
 	// Fill gives a string's text with `${…}` filled in, for a setting of some
 	// form. It returns false if it could not, having reported why if need be.
@@ -51,7 +51,7 @@ func (d Decoder) Decode(name string, v *Value, settings any) Decoded {
 	run, shape := &decoding{Decoder: d}, ShapeOf(settings)
 	root := &Setting{Name: name, Shape: shape}
 	tidied := run.tidy(v, shape, root)
-	run.validate(tidied, root)
+	run.validate(tidied, shape, root, label{name: name})
 	into := reflect.New(reflect.TypeOf(settings))
 	store(tidied, shape, into)
 	return Decoded{into.Interface(), tidied, !run.spoilt}

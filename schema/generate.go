@@ -13,30 +13,26 @@ type JSON = map[string]any
 
 var jsonTypes = map[Form]any{
 	FormString: "string", FormSecret: "string", FormPath: "string", FormText: "string",
-	FormBool: "boolean", FormInteger: "integer", FormNumber: "number", FormDuration: "integer", FormSize: "integer",
+	FormBool: "boolean", FormInteger: "integer", FormNumber: "number",
 	FormExpression: []string{"string", "number", "boolean", "null"},
 	FormList:       "array", FormOneOrMore: "array", FormMap: "object", FormObject: "object",
 }
 
-// tidySchema describes a value in its one long form, which has no alternatives,
-// so that each failure has one cause.
-func tidySchema(s *Shape, of *Setting) JSON { return describe(s, of, tidySchema) }
-
-// describe holds the rules that the loader's and the editors' schemas share.
-func describe(s *Shape, of *Setting, inner func(*Shape, *Setting) JSON) JSON {
+// longForm describes a value as it is when nothing is left out or shortened.
+func longForm(s *Shape, of *Setting) JSON {
 	rules := JSON{}
 	if jsonType, ok := jsonTypes[s.Form]; ok {
 		rules["type"] = jsonType
 	}
 	switch s.Form {
 	case FormList, FormOneOrMore:
-		rules["items"] = inner(s.Item, of)
+		rules["items"] = editorSchema(s.Item, of)
 	case FormMap:
-		rules["additionalProperties"] = inner(s.Item, of)
+		rules["additionalProperties"] = editorSchema(s.Item, of)
 	case FormObject:
 		properties, required := JSON{}, []string{}
 		for _, setting := range s.Settings {
-			properties[setting.Name] = inner(setting.Shape, &setting)
+			properties[setting.Name] = editorSchema(setting.Shape, &setting)
 			if setting.Required {
 				required = append(required, setting.Name)
 			}
@@ -81,7 +77,7 @@ var quantityPatterns = map[Form]string{
 }
 
 func editorSchema(s *Shape, of *Setting) JSON {
-	rules := describe(s, of, editorSchema)
+	rules := longForm(s, of)
 	forms := []any{rules}
 	switch s.Form {
 	case FormRaw:

@@ -1,97 +1,12 @@
 package schema
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
-	"net/url"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
-
-	"github.com/santhosh-tekuri/jsonschema/v5"
 )
-
-// validators holds each struct's schema, compiled when it is first needed, so
-// that start-up pays only for the kinds of node that are used.
-var validators sync.Map // *Shape to *jsonschema.Schema
-
-func validatorOf(s *Shape) *jsonschema.Schema {
-	if known, ok := validators.Load(s); ok {
-		return known.(*jsonschema.Schema)
-	}
-	document := tidySchema(s, &Setting{})
-	document["$schema"] = draft
-	text, _ := json.Marshal(document) // it holds only JSON's own types
-	compiled := jsonschema.MustCompileString("flowbridge:///settings", string(text))
-	validators.Store(s, compiled)
-	return compiled
-}
-
-// A failure is one keyword that one value does not meet.
-type failure struct {
-	path             []string
-	keyword, message string
-}
-
-func failuresOf(compiled *jsonschema.Schema, v *Value) []failure {
-	return causes(compiled.Validate(v.convert(func(digits string) any { return json.Number(digits) })))
-}
-
-func causes(err error) (failures []failure) {
-	invalid, ok := errors.AsType[*jsonschema.ValidationError](err)
-	if !ok {
-		if err != nil {
-			return []failure{{message: err.Error()}}
-		}
-		return nil
-	}
-	f := failure{keyword: path.Base(invalid.KeywordLocation), message: invalid.Message}
-	if f.message == "anyOf failed" || f.message == "oneOf failed" {
-		f.message = "it has none of the allowed forms"
-	} else if len(invalid.Causes) > 0 {
-		for _, cause := range invalid.Causes {
-			failures = append(failures, causes(cause)...)
-		}
-		return failures
-	}
-	for _, step := range strings.Split(invalid.InstanceLocation, "/")[1:] {
-		step, _ = url.PathUnescape(step)
-		f.path = append(f.path, strings.NewReplacer("~1", "/", "~0", "~").Replace(step))
-	}
-	return []failure{f}
-}
-
-func (d *decoding) validate(root *Value, of *Setting) {
-	for _, f := range failuresOf(validatorOf(of.Shape), root) {
-		v, _ := root.Find(f.path...)
-		if v.unknown {
-			continue
-		}
-		setting, shape, name := of, of.Shape, of.Name
-		if !strings.Contains(name, " ") {
-			name = "`" + name + "`"
-		}
-		for i, step := range f.path {
-			if shape.Item != nil {
-				shape, name = shape.Item, "each entry of `"+setting.Name+"`"
-				continue
-			}
-			setting = shape.Setting(step)
-			shape = setting.Shape
-			// In the short form, the setting's own name was never written.
-			if parent, _ := root.Find(f.path[:i]...); parent.At != parent.Get(step).At {
-				name = "`" + step + "`"
-			}
-		}
-		d.explain(f.keyword, v, shape, setting, name)
-	}
-}
 
 var expectations = map[Form]string{
 	FormString: "text", FormSecret: "text", FormPath: "a path", FormText: "text",
@@ -100,34 +15,90 @@ var expectations = map[Form]string{
 	FormExpression: "an expression", FormList: "a list", FormOneOrMore: "a list", FormMap: "an object", FormObject: "an object",
 }
 
-func (d *decoding) explain(keyword string, v *Value, s *Shape, of *Setting, name string) {
-	switch keyword {
-	case "additionalProperties":
+// A label is what messages call a value: a setting, or each entry of one.
+type label struct {
+	name    string
+	ofEntry bool
+}
+
+func (l label) String() string {
+	switch {
+	case l.ofEntry:
+		return "each entry of `" + l.name + "`"
+	case strings.Contains(l.name, " "):
+		return l.name
+	}
+	return "`" + l.name + "`"
+}
+
+// validate takes a tidied value, which has one form, so that each mistake has one cause.
+func (d *decoding) validate(v *Value, s *Shape, of *Setting, name label) {
+	switch {
+	case v.unknown:
+	case !s.Form.takes(v.Kind):
+		d.wrong(v, fmt.Sprintf("%s must be %s, not %s", name, expectations[s.Form], v.shown()), typeHint(v, s, of))
+	case s.Form == FormObject:
+		d.validateObject(v, s, name)
+	case s.Item != nil:
+		for _, item := range v.Items {
+			d.validate(item, s.Item, of, label{of.Name, true})
+		}
 		for _, field := range v.Fields {
-			if s.Setting(field.Name) == nil {
-				d.Report(Mistake{field.At, fmt.Sprintf("`%s` is not a setting of %s", field.Name, strings.TrimPrefix(name, "each entry of ")), s.strayHint(field.Name)})
-			}
+			d.validate(field.Value, s.Item, of, label{of.Name, true})
 		}
-	case "required":
-		d.spoilt = true
-		for _, setting := range s.Settings {
-			misspelt := func(f Field) bool { return s.Setting(f.Name) == nil && Closest(f.Name, s.names()) == setting.Name }
-			if setting.Required && v.Get(setting.Name) == nil && !slices.ContainsFunc(v.Fields, misspelt) {
-				d.wrong(v, fmt.Sprintf("%s needs `%s`", name, setting.Name), cmp.Or(setting.exampleHint(), setting.Doc))
-			}
+	case s.Form == FormInteger || s.Form == FormNumber:
+		number, _ := strconv.ParseFloat(v.Text, 64)
+		if least, err := strconv.ParseFloat(of.Min, 64); err == nil && number < least {
+			d.wrong(v, fmt.Sprintf("%s must be at least %s", name, of.Min), "")
+		} else if most, err := strconv.ParseFloat(of.Max, 64); err == nil && number > most {
+			d.wrong(v, fmt.Sprintf("%s must be at most %s", name, of.Max), "")
 		}
-	case "enum":
+	case s.Form == FormString && of.Enum != nil && !slices.Contains(of.Enum, v.Text):
 		hint := Suggest(v.Text, of.Enum)
 		if Closest(v.Text, of.Enum) == "" && of.otherwise != "" {
 			hint += "; " + of.otherwise
 		}
 		d.wrong(v, fmt.Sprintf("%s cannot be %s", name, v.shown()), hint)
-	case "minimum":
-		d.wrong(v, fmt.Sprintf("%s must be at least %s", name, of.Min), "")
-	case "maximum":
-		d.wrong(v, fmt.Sprintf("%s must be at most %s", name, of.Max), "")
-	default:
-		d.wrong(v, fmt.Sprintf("%s must be %s, not %s", name, expectations[s.Form], v.shown()), typeHint(v, s, of))
+	}
+}
+
+// takes tells whether a tidied value of some kind fits the form.
+func (f Form) takes(kind Kind) bool {
+	switch f {
+	case FormString, FormSecret, FormPath, FormText:
+		return kind == String
+	case FormBool:
+		return kind == Bool
+	case FormInteger, FormNumber, FormDuration, FormSize:
+		return kind == Number
+	case FormList, FormOneOrMore:
+		return kind == List
+	case FormMap, FormObject:
+		return kind == Object
+	case FormExpression:
+		return kind != List && kind != Object
+	}
+	return true
+}
+
+func (d *decoding) validateObject(v *Value, s *Shape, name label) {
+	for i := range s.Settings {
+		if setting := &s.Settings[i]; setting.Required && v.Get(setting.Name) == nil {
+			misspelt := func(f Field) bool { return s.Setting(f.Name) == nil && Closest(f.Name, s.names()) == setting.Name }
+			if d.spoilt = true; !slices.ContainsFunc(v.Fields, misspelt) {
+				d.wrong(v, fmt.Sprintf("%s needs `%s`", name, setting.Name), cmp.Or(setting.exampleHint(), setting.Doc))
+			}
+		}
+	}
+	for _, field := range v.Fields {
+		switch setting := s.Setting(field.Name); {
+		case setting == nil:
+			d.Report(Mistake{field.At, fmt.Sprintf("`%s` is not a setting of %s", field.Name, label{name: name.name}), s.strayHint(field.Name)})
+		case field.Value.At == v.At: // in the short form, the setting's own name was never written
+			d.validate(field.Value, setting.Shape, setting, name)
+		default:
+			d.validate(field.Value, setting.Shape, setting, label{name: field.Name})
+		}
 	}
 }
 
@@ -189,46 +160,4 @@ func (v *Value) shown() string {
 		return strconv.Quote(v.Text)
 	}
 	return v.Text
-}
-
-// A Rule is a JSON Schema that a user wrote.
-type Rule struct{ compiled *jsonschema.Schema }
-
-// NewRule compiles a schema that refers to no other.
-func NewRule(name string, document *Value) (*Rule, []Mistake) {
-	const address = "flowbridge:///rule"
-	compiler := jsonschema.NewCompiler()
-	compiler.AssertFormat = true
-	compiler.LoadURL = func(string) (io.ReadCloser, error) {
-		return nil, errors.New("`$ref` may point only inside this schema")
-	}
-	_ = compiler.AddResource(address, bytes.NewReader(document.AppendJSON(nil))) // it is valid JSON
-	compiled, err := compiler.Compile(address)
-	if err != nil {
-		return nil, mistakesOf(causes(errors.Unwrap(err)), document, name+" is not a valid JSON Schema")
-	}
-	return &Rule{compiled}, nil
-}
-
-// Check says how a value, which messages call name, breaks the rule.
-func (r *Rule) Check(name string, v *Value) []Mistake {
-	return mistakesOf(failuresOf(r.compiled, v), v, name+" is wrong")
-}
-
-func mistakesOf(failures []failure, root *Value, lead string) (mistakes []Mistake) {
-	for _, f := range failures {
-		v, _ := root.Find(f.path...)
-		if v.unknown {
-			continue
-		}
-		m := Mistake{At: v.At, Message: lead + ": " + f.message}
-		if f.keyword == "format" {
-			m.Message = lead + ": it is " + f.message[strings.LastIndex(f.message, "not valid"):] // without the value
-		}
-		if f.keyword == "anyOf" && slices.Contains(f.path, "type") {
-			m.Hint = Suggest(v.Text, []string{"string", "integer", "number", "boolean", "array", "object", "null"})
-		}
-		mistakes = append(mistakes, m)
-	}
-	return mistakes
 }

@@ -133,6 +133,16 @@ func (v *Value) Walk(visit func(*Value)) {
 	}
 }
 
+// Equal tells whether two values, which may be nil, were written alike in one file, on whichever lines.
+func (v *Value) Equal(other *Value) bool {
+	if v == other || v == nil || other == nil {
+		return v == other
+	}
+	return v.Kind == other.Kind && v.Text == other.Text && v.written == other.written && v.unknown == other.unknown && v.At.File == other.At.File &&
+		slices.EqualFunc(v.Items, other.Items, (*Value).Equal) &&
+		slices.EqualFunc(v.Fields, other.Fields, func(a, b Field) bool { return a.Name == b.Name && a.Value.Equal(b.Value) })
+}
+
 // Size is about the number of bytes that v would take if written out.
 func (v *Value) Size() (size int) {
 	v.Walk(func(part *Value) {
