@@ -1,6 +1,7 @@
 package flows
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,7 +27,7 @@ func (b *builder) checkDelivery(flow *schema.Value) {
 			b.problem(e.at, fmt.Sprintf("the flow asks for %s, but %s cannot redeliver", level, e.Source.Name), hint+"; or leave `delivery` out")
 		case level != ExactlyOnce || e.identity != "":
 		case e.Source.UniqueIDs:
-			e.UniqueID, _ = expression.Compile("headers.message_id", expression.Scope{}) // which always compiles
+			e.UniqueID, _ = expression.Compile(cmp.Or(e.Source.UniqueID, "headers.message_id"), expression.Scope{}) // which always compiles
 		default:
 			b.problem(e.at, fmt.Sprintf("exactly-once needs a `unique_id`, since %s does not vouch for message ids", e.Source.Name),
 				"name one that your senders make unique, as in `unique_id: headers.message_id` or `unique_id: body.order_id`")

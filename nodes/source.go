@@ -26,6 +26,8 @@ type SourcePlan struct {
 	AcksInOrder bool
 	// UniqueIDs says that headers.message_id is unique and survives redelivery.
 	UniqueIDs bool
+	// UniqueID, if set, is an expression that is unique where the message id may not be.
+	UniqueID string
 	// Finite says that the source ends by itself, and cannot be read a second time.
 	Finite bool
 	// Exclusive says that it must have one consumer, so that of the instances that

@@ -37,9 +37,10 @@ func Connector(data *store.Store) nodes.Connector {
 }
 
 const (
-	alwaysDeclared  = "remove it: a local queue exists as soon as it is named"
-	temporaryPrefix = "temp-queue://"
-	topicPrefix     = "topic://"
+	alwaysDeclared = "remove it: a local queue exists as soon as it is named"
+	// ownID is the vendor value that tells apart the messages which came with a message id,
+	// since a sender may give one to several. A row's number would come again in a restored store.
+	ownID = "local_id"
 )
 
 // A local name has no wildcards or separators, so only control characters are refused.

@@ -115,7 +115,7 @@ func TestMistakes(t *testing.T) {
 	s := nodetest.Suite{Connector: local.Connector(nil), Connection: "local://a"}
 	for settings, want := range map[string]string{
 		"{connection: broker}":                             "no queue or topic",
-		"{connection: broker, queue: a, durable: d}":       "always durable",
+		"{connection: broker, queue: a, durable: d}":       "no subscriptions",
 		"{connection: broker, topic: a, shared: true}":     "needs a name",
 		"{connection: broker, queue: a, selector: 'a =1'}": "`filter`",
 	} {

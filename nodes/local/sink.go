@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -16,36 +15,34 @@ import (
 )
 
 func (b broker) planSink(load nodes.Load, e nodes.Endpoint) nodes.SinkPlan {
-	s := sink{broker: b, topic: e.Topic.Value != nil, replies: e.Replies}
-	plan := nodes.SinkPlan{Name: e.Connection.Name + " replies", Open: func(context.Context, nodes.Link) (nodes.Sink, error) {
+	plan, _ := e.PlanSink(load, guard)
+	plan.Open = func(context.Context, nodes.Link) (nodes.Sink, error) {
 		if b.store == nil {
 			return nil, errNoStore
 		}
-		return s, nil
-	}}
-	if !e.Replies {
-		name, description := e.Destination(load, guard)
-		plan.Name, plan.Address = description, nodes.AddressOf(name)
+		return sink{b, e.Kind(), e.Replies}, nil
 	}
 	return plan
 }
 
 type sink struct {
 	broker
-	topic, replies bool
+	kind    nodes.DestinationKind
+	replies bool
 }
 
 func (s sink) Send(ctx context.Context, batch []nodes.Delivery) (nodes.Wait, error) {
 	publications, deliveries := make([]store.Publication, 0, len(batch)), make([]*nodes.Delivery, 0, len(batch))
 	var target store.Publication
-	var name string
+	var to nodes.Destination
 	for i := range batch {
 		d := &batch[i]
 		if i == 0 || d.Address != batch[i-1].Address {
-			target, name = s.target(d.Address.Name)
+			to = s.destination(d.Address.Name)
+			target.To, target.IsTopic = s.name(storedKinds[to.Kind], to.Name), to.Kind != nodes.Queue
 		}
 		var err error
-		if target.Envelope, err = envelope.Append(make([]byte, 0, len(d.Message.Body)+256), forwarded(d.Message, name)); err != nil {
+		if target.Envelope, err = envelope.Append(make([]byte, 0, len(d.Message.Body)+256), forwarded(d.Message, to.Name)); err != nil {
 			d.Fail(nodes.BadMessage(err))
 			continue
 		}
@@ -56,7 +53,7 @@ func (s sink) Send(ctx context.Context, batch []nodes.Delivery) (nodes.Wait, err
 		return nil, nodes.Outage(err)
 	}
 	for i, d := range deliveries {
-		if publications[i].Unheard && s.replies && strings.HasPrefix(d.Address.Name, temporaryPrefix) {
+		if publications[i].Unheard && s.destination(d.Address.Name).Kind >= nodes.TemporaryQueue {
 			d.Fail(nodes.Refusal(errors.New("the temporary queue in headers.reply_to is gone")))
 		} else {
 			d.Confirm()
@@ -65,17 +62,13 @@ func (s sink) Send(ctx context.Context, batch []nodes.Delivery) (nodes.Wait, err
 	return nil, nil
 }
 
-// target tells where an address leads, and the name that a consumer sees.
-func (s sink) target(address string) (_ store.Publication, name string) {
-	kind, name := "queue", address
-	if token, ok := strings.CutPrefix(address, temporaryPrefix); ok && s.replies {
-		kind, name = "temporary", token
-	} else if topic, ok := strings.CutPrefix(address, topicPrefix); ok && s.replies {
-		kind, name = "topic", topic
-	} else if s.topic {
-		kind = "topic"
+var storedKinds = [...]string{nodes.Queue: "queue", nodes.Topic: "topic", nodes.TemporaryQueue: "temporary", nodes.TemporaryTopic: "temporary"}
+
+func (s sink) destination(address string) nodes.Destination {
+	if s.replies {
+		return nodes.ReplyPrefixes.Parse(address)
 	}
-	return store.Publication{To: s.name(kind, name), IsTopic: kind != "queue"}, name
+	return s.kind.Named(address)
 }
 
 // forwarded gives the message as a consumer gets it: without what belonged to the last broker or flow.
@@ -87,6 +80,8 @@ func forwarded(m *message.Message, destination string) *message.Message {
 	h.Destination, h.Redelivered, h.DeliveryCount, h.UserID = destination, false, 0, ""
 	if h.MessageID == "" {
 		h.MessageID = uuid.NewString()
+	} else {
+		out.Vendor = message.Properties{{Name: ownID, Value: uuid.NewString()}}
 	}
 	for _, p := range m.TargetVendor {
 		out.Accept(p.Name, p.Value)

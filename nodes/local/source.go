@@ -15,26 +15,13 @@ import (
 )
 
 func (b broker) planSource(load nodes.Load, e nodes.Endpoint) nodes.SourcePlan {
-	plan := nodes.SourcePlan{Name: e.Connection.Name + " temporary queue", Patient: true, UniqueIDs: true}
-	name, isTopic := "", e.Topic.Value != nil
-	if !e.Temporary {
-		destination, description := e.Destination(load, guard)
-		if destination == nil {
-			return plan
-		}
-		name, plan.Name = destination.String(), description
-	}
-	switch {
-	case e.Durable != "" && !isTopic:
-		load.Problem("durable", "`durable` names a subscription to a topic", "remove it: a local queue is always durable")
-	case e.Shared && e.Durable == "":
+	plan, from := e.PlanSource(load, guard)
+	plan.Patient, plan.UniqueIDs, plan.UniqueID = true, true, "vendor."+ownID+" ?? headers.message_id"
+	if from.Kind == nodes.Topic && e.Shared && e.Durable == "" {
 		load.Problem("shared", "a shared subscription needs a name", "add `durable: NAME`")
-	case e.Browse && isTopic:
-		load.Problem("topic", "a topic holds no messages to browse", "name a queue")
 	}
-	switch queue := b.name("queue", name); {
+	switch queue := b.name("queue", from.Name); {
 	case b.store == nil:
-		plan.Redelivers = !e.Temporary && (!isTopic || e.Durable != "")
 		plan.Open = func(context.Context, nodes.Link) (nodes.Source, error) { return nil, errNoStore }
 	case e.Browse:
 		plan.Finite = true
@@ -44,13 +31,12 @@ func (b broker) planSource(load nodes.Load, e nodes.Endpoint) nodes.SourcePlan {
 	case e.Temporary:
 		plan.Open = b.openTemporary
 	case e.Durable != "":
-		b.planDurable(&plan, load, e, name)
-	case isTopic:
+		b.planDurable(&plan, load, e, from.Name)
+	case from.Kind == nodes.Topic:
 		plan.Open = func(ctx context.Context, link nodes.Link) (nodes.Source, error) {
-			return b.listen(ctx, link, b.name("topic", name))
+			return b.listen(ctx, link, b.name("topic", from.Name))
 		}
 	default:
-		plan.Redelivers = true
 		plan.Open = func(_ context.Context, link nodes.Link) (nodes.Source, error) { return b.consume(link, queue), nil }
 	}
 	return plan
@@ -62,7 +48,6 @@ func (b broker) planDurable(plan *nodes.SourcePlan, load nodes.Load, e nodes.End
 		owner = ""
 	}
 	queue := b.name("subscription", topic, owner, e.Durable)
-	plan.Redelivers = true
 	plan.Unsubscribe = func(ctx context.Context) error { return b.store.Unsubscribe(ctx, queue) }
 	plan.Open = func(ctx context.Context, link nodes.Link) (nodes.Source, error) {
 		if err := b.store.Subscribe(ctx, queue, b.name("topic", topic)); err != nil {
@@ -113,7 +98,7 @@ func (b broker) openTemporary(ctx context.Context, link nodes.Link) (nodes.Sourc
 	if err != nil {
 		return nil, err
 	}
-	return replyQueue{s, temporaryPrefix + token}, nil
+	return replyQueue{s, nodes.TemporaryQueue.Named(token).AsReplyTo()}, nil
 }
 
 func (s *source) Receive(ctx context.Context, batch []nodes.Received) ([]nodes.Received, error) {
