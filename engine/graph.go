@@ -1,9 +1,11 @@
 package engine
 
 import (
+	"context"
 	"strings"
 
 	"flowbridge/flows"
+	"flowbridge/nodes"
 )
 
 // A graph is a plan with the engine's own state beside each node.
@@ -20,6 +22,8 @@ type node struct {
 	next    [][]*node
 	onError *node
 	outlet  *outlet
+	// openSource is that of the first plan with these settings, since a plan may remember how far it has come.
+	openSource func(context.Context, nodes.Link) (nodes.Source, error)
 	// sharesDestination marks a sink where one message's copies may meet, so that
 	// a destination alone does not tell which of them was delivered.
 	sharesDestination bool
@@ -43,6 +47,9 @@ func newGraph(plan *flows.Flow) *graph {
 	of := make(map[*flows.Node]*node, len(plan.Nodes))
 	for i, planned := range plan.Nodes {
 		of[planned] = &node{Node: planned, index: i, tally: tally{routed: make([]int64, len(planned.To))}}
+		if planned.Source != nil {
+			of[planned].openSource = planned.Source.Open
+		}
 		g.nodes = append(g.nodes, of[planned])
 	}
 	for _, n := range g.nodes {

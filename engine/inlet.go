@@ -72,7 +72,7 @@ func (in *inlet) advance() {
 }
 
 func (in *inlet) connect() {
-	f, plan := in.flow, in.node.Source
+	f, plan, open := in.flow, in.node.Source, in.node.openSource
 	window := f.plan.Window
 	if f.pause != "" && plan.Redelivers {
 		// What is fetched beyond `resume --count` goes back, which brokers count against it.
@@ -81,7 +81,7 @@ func (in *inlet) connect() {
 	identity := f.sourceIdentity(in.node)
 	connect := func(ctx context.Context, link nodes.Link) (io.Closer, error) {
 		link.Identity = identity
-		return plan.Open(ctx, link)
+		return open(ctx, link)
 	}
 	in.open(window, connect, func() {
 		in.consuming, in.receiveCtx = false, nil

@@ -131,7 +131,7 @@ func (f *flow) swap(plan *flows.Flow) {
 	old := f.graph
 	f.graph, f.outlets, f.loadedAt = newGraph(plan), nil, f.now
 	for _, n := range f.nodes {
-		n.inherit(old)
+		n.inherit(old, plan.Delivery)
 		switch in, out := inletFor[n.Node], outletFor[n.Node]; {
 		case in != nil:
 			in.node = n
@@ -160,11 +160,14 @@ func (f *flow) swap(plan *flows.Flow) {
 	}
 }
 
-func (n *node) inherit(old *graph) {
+func (n *node) inherit(old *graph, delivery flows.Guarantee) {
 	for _, former := range old.nodes {
 		if former.ID == n.ID && former.Kind == n.Kind {
 			n.Counts, n.lastError = former.Counts, former.lastError
 			copy(n.routed, former.routed)
+			if former.Fingerprint == n.Fingerprint && old.plan.Delivery == delivery {
+				n.openSource = former.openSource
+			}
 		}
 	}
 }
