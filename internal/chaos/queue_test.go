@@ -64,9 +64,6 @@ func (s server) connection(t *testing.T, addr string) string {
 type queue struct {
 	server
 	name string
-	// exclusive has the broker serve one consumer at a time. Otherwise it gives later messages to
-	// a new connection while the last still holds earlier ones, and there is no order to keep.
-	exclusive bool
 }
 
 func (s server) newQueue(t *testing.T) queue { return queue{server: s, name: testbroker.Name(t)} }
@@ -74,10 +71,7 @@ func (s server) newQueue(t *testing.T) queue { return queue{server: s, name: tes
 // source gives the settings of a source on the queue.
 func (q queue) source(delivery string) string {
 	settings := "queue: " + q.name
-	switch stomp := q.protocol == testbroker.STOMP; {
-	case stomp && q.exclusive:
-		settings += `, stomp: {headers: {activemq.exclusive: "true"}}`
-	case !stomp && q.protocol != testbroker.JMS && delivery == exactlyOnce:
+	if q.protocol != testbroker.STOMP && q.protocol != testbroker.JMS && delivery == exactlyOnce {
 		settings += ", unique_id: body.n"
 	}
 	return settings
@@ -156,11 +150,7 @@ func (q queue) dialRabbit(t *testing.T) (channel *amqp091.Channel, hangUp func()
 	testbroker.Must(t, err)
 	channel, err = connection.Channel()
 	testbroker.Must(t, err)
-	var arguments amqp091.Table
-	if q.exclusive {
-		arguments = amqp091.Table{amqp091.SingleActiveConsumerArg: true}
-	}
-	_, err = channel.QueueDeclare(q.name, true, false, false, false, arguments)
+	_, err = channel.QueueDeclare(q.name, true, false, false, false, nil)
 	testbroker.Must(t, err)
 	return channel, func() { _ = connection.Close() }
 }

@@ -66,7 +66,6 @@ func (r *run) addRoute(from, to server) {
 		name: fmt.Sprintf("%s-to-%s", from.Kind, to.Kind), from: from.newQueue(t), to: to.newQueue(t), wire: newWire(),
 		in: testbroker.NewProxy(t, from.Addr(from.protocol)), out: testbroker.NewProxy(t, to.Addr(to.protocol)),
 	}
-	route.from.exclusive = r.delivery == atLeastOnce // exactly-once must see to that itself
 	route.out.Tap(route.wire.newTap)
 	t.Cleanup(func() {
 		route.out.Refuse()
