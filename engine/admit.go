@@ -218,7 +218,7 @@ func (f *flow) applyOnError(p *parcel, err error) {
 
 func (p *parcel) failure(err error) *message.Failure {
 	return &message.Failure{
-		Node: p.node.ID, Message: err.Error(), Attempts: max(p.attempts, 1), Source: p.origin.entrance().ID,
+		Node: p.node.ID, Message: p.node.Conceal(err.Error()), Attempts: max(p.attempts, 1), Source: p.origin.entrance().ID,
 		Refused: p.refused, TimedOut: errors.Is(err, nodes.ErrNoAnswer),
 	}
 }

@@ -123,7 +123,7 @@ func (p *port) fail(s *session, err error) {
 	if s.endpoint != nil && p.flow.now.Sub(s.openedAt) > settledAfter {
 		p.backoff.Reset()
 	}
-	p.note(p.flow.now, err)
+	p.note(p.flow.now, p.node.ConcealIn(err))
 	p.close()
 }
 

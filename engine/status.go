@@ -191,6 +191,9 @@ func (f *flow) nodeStatus(n *node) NodeStatus {
 			}
 		}
 	}
+	if n.Connection == nil { // a URL or a path, unlike a queue's name, may be a secret
+		s.Endpoint = n.Conceal(s.Endpoint)
+	}
 	if s.State != "" && f.onStandby() && f.inFlight == 0 {
 		s.State, s.Reason = Standby, ""
 	}

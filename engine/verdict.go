@@ -83,7 +83,7 @@ func (out *outlet) settle(p *parcel, d *nodes.Delivery) {
 	kind := nodes.KindOf(d.Err)
 	if d.Verdict == nodes.Failed && kind != nodes.KindRefusal && kind != nodes.KindBadMessage {
 		if len(out.returned) == 0 {
-			out.note(f.now, d.Err)
+			out.note(f.now, out.node.ConcealIn(d.Err))
 		}
 		out.returned, out.singlyUntil = append(out.returned, p), f.now.Add(fullFor)
 		return
@@ -120,7 +120,7 @@ func (out *outlet) refused(p *parcel, err error) {
 		return
 	}
 	out.node.Retried++
-	out.node.lastError = err.Error()
+	out.node.lastError = out.node.Conceal(err.Error())
 	p.retryAt = f.now.Add(schedule[p.attempts-1])
 	if f.plan.StrictOrder {
 		out.returned = append(out.returned, p)

@@ -139,7 +139,7 @@ func (p *Preview) Walk(held *store.Held) []Visit {
 			if err == nil {
 				err = errExpired
 			}
-			w.observe(at, Visit{Result: Failed, Error: err.Error(), Then: at.action()})
+			w.observe(at, Visit{Result: Failed, Error: at.failure(err).Message, Then: at.action()})
 			if at.action() == flows.Forward {
 				w.forward(at.origin, at.node.onError, at.failure(err), now)
 			}

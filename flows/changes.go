@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
@@ -18,6 +19,9 @@ type changes struct {
 	// roots are the folders in which a new file is a new flow.
 	roots   map[string]bool
 	touched map[string]bool
+	// inputs and listed are what the last pass read, and found at each of its paths.
+	inputs map[*input]bool
+	listed map[string][]string
 }
 
 func newChanges() (*changes, error) {
@@ -25,11 +29,30 @@ func newChanges() (*changes, error) {
 	return &changes{events: events, touched: map[string]bool{}}, err
 }
 
-func (c *changes) close() { _ = c.events.Close() }
+// close does not wait, since Linux takes some 15 ms to let go of a watch.
+func (c *changes) close() { go func() { _ = c.events.Close() }() }
+
+// any tells whether another pass could find something new. It costs far less than one.
+func (c *changes) any() bool {
+	if len(c.touched) > 0 {
+		return true
+	}
+	for path, files := range c.listed {
+		if !slices.Equal(FilesIn(path), files) {
+			return true
+		}
+	}
+	for in := range c.inputs {
+		if in.changed() {
+			return true
+		}
+	}
+	return false
+}
 
 // follow watches all that a pass read, and tells whether it was watched already.
 func (c *changes) follow(p *pass) (already bool) {
-	c.names, c.roots = map[string]bool{}, map[string]bool{}
+	c.names, c.roots, c.inputs, c.listed = map[string]bool{}, map[string]bool{}, map[*input]bool{}, p.listed
 	folders, targets := map[string]bool{}, map[string]string{}
 	var resolve func(path string) string
 	resolve = func(path string) string {
@@ -54,8 +77,8 @@ func (c *changes) follow(p *pass) (already bool) {
 		}
 	}
 	for _, f := range p.files {
-		for path, in := range f.allInputs {
-			in.target = resolve(path)
+		for in := range f.allInputs {
+			in.target, c.inputs[in] = resolve(in.path), true
 			folders[filepath.Dir(in.target)] = true
 		}
 	}

@@ -105,7 +105,7 @@ func (l *nodeLoad) noteConstants(v *schema.Value, source string) (unset bool) {
 			used, _ := s.filled.Find(names...)
 			l.meaning, unset = used.AppendJSON(l.meaning), unset || used.Unknown()
 		} else if match[1] == "vars" {
-			if names[0] == "" {
+			if l.need(needsVar, names[0]); names[0] == "" {
 				names = slices.Sorted(maps.Keys(l.file.vars))
 			}
 			for _, name := range names {

@@ -38,9 +38,11 @@ type file struct {
 	declared    []*connection
 
 	flows []*builtFlow
+	// lastGood is the file's last version that had no problems, until this one proves to have none.
+	lastGood *file
 }
 
-func (f *file) good() bool { return f.sound && len(f.building.problems) == 0 }
+func (f *file) good() bool { return f.sound && f.building != nil && len(f.building.problems) == 0 }
 
 // visit calls do for what f imports, and then for f, skipping those already visited.
 func (f *file) visit(visited map[*file]bool, do func(*file)) {
@@ -65,12 +67,23 @@ func (p *pass) file(path string) *file {
 		return f
 	}
 	f := p.newFile(path)
-	if old := p.previous[key]; old != nil && p.sameInputs(old, "") {
+	old := p.previous[key]
+	if old != nil && p.stillHolds(old) {
 		// No pass may be kept alive by a file that outlives it.
 		if old.pass, p.files[key] = p, old; old.building != nil {
 			old.building.pass = p
 		}
 		return old
+	}
+	if old != nil && old.good() {
+		f.lastGood = old
+	} else if old != nil {
+		f.lastGood = old.lastGood
+	}
+	if old != nil && old.sound && p.unchanged(old.inputs[key]) { // only what it depends on has changed
+		f.text, f.inputs[key] = old.text, old.inputs[key]
+		f.define(old.root)
+		return f.finish()
 	}
 	content, err := f.read(path)
 	if err != nil {
@@ -81,10 +94,10 @@ func (p *pass) file(path string) *file {
 	return p.parse(f, content)
 }
 
-// sameInputs tells whether all that a file depended on, bar one path, is as it was.
-func (p *pass) sameInputs(old *file, except string) bool {
-	for path, in := range old.allInputs {
-		if path != except && !p.unchanged(path, in) {
+// stillHolds tells whether all that a file depended on is as it was.
+func (p *pass) stillHolds(old *file) bool {
+	for in := range old.allInputs {
+		if !p.unchanged(in) {
 			return false
 		}
 	}
@@ -94,13 +107,13 @@ func (p *pass) sameInputs(old *file, except string) bool {
 	})
 }
 
-func (f *file) allInputs(yield func(string, *input) bool) {
+func (f *file) allInputs(yield func(*input) bool) {
 	for _, r := range []*report{f.report, f.building} {
 		if r == nil {
 			continue
 		}
-		for path, in := range r.inputs {
-			if !yield(path, in) {
+		for _, in := range r.inputs {
+			if !yield(in) {
 				return
 			}
 		}
@@ -185,9 +198,8 @@ func (f *file) importFile(name *schema.Value) {
 		maps.Copy(f.inputs, imported.inputs)
 		return
 	}
-	f.imports, f.secrets = append(f.imports, imported), append(f.secrets, imported.secrets...)
-	slices.Sort(f.secrets)
-	f.secrets = slices.Compact(f.secrets)
+	f.imports = append(f.imports, imported)
+	f.learnSecrets(imported.report)
 }
 
 // merge adds to a file's own definitions those that it imports and does not replace.

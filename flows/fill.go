@@ -81,12 +81,15 @@ func (r *report) lookUp(v *schema.Value, offset int, match []string) (string, bo
 	}
 	if path != "" {
 		content, ok := r.readSecret(r.within(v, offset), v.At.Resolve(path))
-		return strings.TrimRight(schema.PlainText(content), "\n"), ok
+		value := strings.TrimRight(schema.PlainText(content), "\n")
+		r.noteFilling(value, match[0])
+		return value, ok
 	}
 	switch value, set := r.pass.options.LookupEnv(name); {
 	case value == "" && fallback != "":
 		return strings.TrimPrefix(fallback, ":-"), true
 	case set:
+		r.noteFilling(value, "${"+name+"}")
 		return value, true
 	case r.pass.options.AllowUnset:
 		r.unset = append(r.unset, name)

@@ -1,11 +1,10 @@
 package flows
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
-	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -17,7 +16,8 @@ import (
 type builtFlow struct {
 	*Flow
 	at      schema.Position
-	written []byte
+	written *schema.Value
+	needs   []need
 	notes   []Problem
 	// partial says that the graph itself depends on a value that is unset.
 	partial bool
@@ -31,6 +31,8 @@ type builder struct {
 	expansion int
 	local     *connection
 	used      map[*template]bool
+	// keepable holds the flows of the file's last good version, by name.
+	keepable map[string]*builtFlow
 
 	flow     *builtFlow
 	settings *flowSettings
@@ -47,21 +49,35 @@ func (p *pass) build(f *file) *file {
 		return f
 	}
 	b := &builder{report: p.newReport(), file: f, used: map[*template]bool{}}
-	f.building, b.secrets = b.report, append(b.secrets, f.secrets...)
+	f.building = b.report
+	b.learnSecrets(f.report)
+	b.findKeepable()
 	switch {
 	case !f.complete:
 	case f.root.Get("flows") != nil:
 		b.buildSeveral()
 	case len(f.flowFields()) > 0:
-		name := strings.TrimSuffix(filepath.Base(f.path), filepath.Ext(f.path))
-		at, _ := f.root.Find("name")
-		b.buildFlow(cmp.Or(f.settings.Name, name), at.At, &f.settings.flowSettings, f.tidied)
+		b.buildOne()
 	}
 	if f.complete {
 		b.tryUnused()
 	}
-	b.problems = b.finished(b.problems)
+	if b.problems = b.finished(b.problems); f.good() {
+		f.lastGood = nil
+	}
 	return f
+}
+
+func (b *builder) buildOne() {
+	f := b.file
+	name := cmp.Or(f.settings.Name, strings.TrimSuffix(filepath.Base(f.path), filepath.Ext(f.path)))
+	named, _ := f.root.Find("name")
+	written := f.tidied.Without(func(name string) bool { return schema.ShapeOf(flowSettings{}).Setting(name) == nil })
+	if !b.keep(name, named.At, written) {
+		b.buildFlow(name, named.At, &f.settings.flowSettings, f.tidied)
+		b.flow.written = written
+		b.flow.conceals(b.fillings)
+	}
 }
 
 // flowFields gives those of a file's own settings that describe a flow.
@@ -75,36 +91,17 @@ func (b *builder) buildSeveral() {
 	for _, field := range b.file.flowFields() {
 		b.problem(field.At, fmt.Sprintf("`%s` cannot stand beside `flows`", field.Name), "move it into each flow that needs it")
 	}
-	kept := b.keepable()
 	for _, field := range fieldsOf(b.file.tidied.Get("flows")) {
-		written := field.Value.AppendJSON(nil)
-		if old := kept[field.Name]; old != nil && bytes.Equal(old.written, written) && (old.notes == nil || old.at == field.At) {
-			b.file.flows = append(b.file.flows, &builtFlow{old.Flow, field.At, written, old.notes, old.partial})
+		if b.keep(field.Name, field.At, field.Value) {
 			continue
 		}
+		others := len(b.fillings)
 		if decoded := b.decoder().Decode(field.Name, field.Value, flowSettings{}); decoded.Value.Kind == schema.Object && !b.full() {
 			b.buildFlow(field.Name, field.At, decoded.Settings.(*flowSettings), decoded.Value)
-			b.flow.written = written
+			b.flow.written = field.Value
+			b.flow.conceals(append(slices.Clip(b.file.fillings), b.fillings[others:]...))
 		}
 	}
-}
-
-// keepable gives the flows of the file's last version, if nothing but flows has changed since.
-func (b *builder) keepable() map[string]*builtFlow {
-	shared := func(f *file) []byte {
-		return f.root.Without(func(name string) bool { return name == "flows" }).AppendJSON(nil)
-	}
-	old := b.pass.previous[b.file.key]
-	if old == nil || old.building == nil || !old.good() || !bytes.Equal(shared(old), shared(b.file)) || !b.pass.sameInputs(old, old.key) {
-		return nil
-	}
-	maps.Copy(b.inputs, old.building.inputs)
-	b.unset = append(b.unset, old.building.unset...)
-	kept := map[string]*builtFlow{}
-	for _, built := range old.flows {
-		kept[built.Name] = built
-	}
-	return kept
 }
 
 func (b *builder) buildFlow(name string, at schema.Position, settings *flowSettings, v *schema.Value) {

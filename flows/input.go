@@ -14,6 +14,8 @@ import (
 
 // An input is a file that a flow's meaning depends on, as it was when it was read.
 type input struct {
+	// path is absolute.
+	path string
 	// info is nil if the file was not there.
 	info fs.FileInfo
 	// target is the path with its symlinks followed. The watcher finds it.
@@ -23,8 +25,8 @@ type input struct {
 // read gives a file's content, and notes it as an input even if it is missing.
 func (r *report) read(path string) ([]byte, error) {
 	info, _ := os.Stat(path) // reading says what is wrong
-	key, in := r.pass.absolute(path), &input{info: info}
-	r.inputs[key], r.pass.fresh[key] = in, in
+	in := &input{path: r.pass.absolute(path), info: info}
+	r.inputs[in.path], r.pass.fresh[in.path] = in, in
 	content, err := ReadLimited(path)
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		err = failure.Err
@@ -49,15 +51,16 @@ func ReadLimited(path string) ([]byte, error) {
 	return content, err
 }
 
-// unchanged also asks the watcher, since two quick writes may share a size and a time.
-func (p *pass) unchanged(path string, in *input) bool {
-	now, err := os.Stat(path)
+func (in *input) changed() bool {
+	now, err := os.Stat(in.path)
 	if err != nil || in.info == nil {
-		return err != nil && in.info == nil
+		return err == nil || in.info != nil
 	}
-	return !p.touched[in.target] && os.SameFile(now, in.info) &&
-		now.Size() == in.info.Size() && now.Mode() == in.info.Mode() && now.ModTime().Equal(in.info.ModTime())
+	return !os.SameFile(now, in.info) || now.Size() != in.info.Size() || now.Mode() != in.info.Mode() || !now.ModTime().Equal(in.info.ModTime())
 }
+
+// unchanged also asks the watcher, since two quick writes may share a size and a time.
+func (p *pass) unchanged(in *input) bool { return !p.touched[in.target] && !in.changed() }
 
 func (p *pass) absolute(path string) string {
 	if filepath.IsAbs(path) {

@@ -58,7 +58,7 @@ func (b *builder) planNode(e *entry) {
 	decoder.Secret = func(v *schema.Value) { secrets[v.At] = true }
 	problems := len(b.problems)
 	decoded := decoder.Decode(e.Kind, written, b.pass.grammar.settings[e.Kind])
-	l.value, e.Settings = decoded.Value, shownSettings(e.Kind, e.written, secrets).AppendJSON(nil)
+	l.value, e.Settings = decoded.Value, b.pass.shownSettings(e.Kind, e.written, secrets).AppendJSON(nil)
 	l.strays = len(b.problems) > problems && len(l.unsetAt) == 0
 	switch {
 	case !decoded.Usable:
@@ -165,6 +165,7 @@ func (l *nodeLoad) Connection(setting, name string) *nodes.Connection {
 }
 
 func (l *nodeLoad) findConnection(setting, name string) *connection {
+	l.need(needsConnection, name)
 	c := l.file.connections[name]
 	if c == nil && name == localName && l.pass.grammar.schemes[localName] != nil {
 		if l.local == nil {

@@ -93,29 +93,38 @@ type pass struct {
 	workingFolder string
 	// files are by absolute path. Those of the previous pass are kept if unchanged.
 	files, previous map[string]*file
+	// listed holds the files found at each of the paths.
+	listed map[string][]string
 	// touched holds the files that the watcher saw change.
 	touched map[string]bool
 	// fresh holds the inputs that this pass has read.
-	fresh   map[string]*input
-	rules   map[string]*schema.Rule
-	digests map[*schema.Value]string
+	fresh map[string]*input
+	// These four spare each flow from working out the same things.
+	rules       map[string]*schema.Rule
+	digests     map[*schema.Value]string
+	compared    map[[2]*schema.Value]bool
+	secretNames map[string]bool
 	// clashes are the problems that lie between files.
 	clashes *report
 }
 
 func (l *Loader) newPass(paths []string) *pass {
-	p := &pass{Loader: l, paths: paths, files: map[string]*file{}, fresh: map[string]*input{}, rules: map[string]*schema.Rule{}, digests: map[*schema.Value]string{}}
+	p := &pass{
+		Loader: l, paths: paths, files: map[string]*file{}, listed: map[string][]string{}, fresh: map[string]*input{},
+		rules: map[string]*schema.Rule{}, digests: map[*schema.Value]string{}, compared: map[[2]*schema.Value]bool{}, secretNames: map[string]bool{},
+	}
 	p.workingFolder, _ = os.Getwd() // without one, relative paths cannot be read either
 	p.clashes = p.newReport()
 	return p
 }
 
 func (p *pass) load() (files []*file) {
-	listed := map[*file]bool{}
+	built := map[*file]bool{}
 	for _, path := range p.paths {
-		for _, name := range FilesIn(path) {
-			if f := p.file(name); !listed[f] {
-				listed[f], files = true, append(files, p.build(f))
+		p.listed[path] = FilesIn(path)
+		for _, name := range p.listed[path] {
+			if f := p.file(name); !built[f] {
+				built[f], files = true, append(files, p.build(f))
 			}
 		}
 	}

@@ -82,6 +82,8 @@ type Node struct {
 	// other nodes have one.
 	To      [][]*Node
 	OnError OnError
+
+	fillings []filling
 }
 
 // OnError is the node's own setting, or else the flow's, or else the default. On

@@ -23,6 +23,7 @@ type report struct {
 	seen     map[schema.Mistake]bool
 	unset    []string
 	secrets  []string
+	fillings []filling
 	inputs   map[string]*input
 	// trial says that a template is being checked outside any flow.
 	trial bool
@@ -30,6 +31,20 @@ type report struct {
 
 func (p *pass) newReport() *report {
 	return &report{pass: p, seen: map[schema.Mistake]bool{}, inputs: map[string]*input{}}
+}
+
+// learnSecrets has r hide all that another report does.
+func (r *report) learnSecrets(from *report) {
+	r.secrets, r.fillings = union(r.secrets, from.secrets), union(r.fillings, from.fillings)
+}
+
+func union[T comparable](known, more []T) []T {
+	seen := map[T]bool{}
+	return slices.DeleteFunc(slices.Concat(known, more), func(item T) bool {
+		repeated := seen[item]
+		seen[item] = true
+		return repeated
+	})
 }
 
 func (r *report) problem(at schema.Position, message, hint string) {
@@ -63,7 +78,8 @@ func (r *report) describe(m schema.Mistake) Problem {
 func (r *report) finished(problems []Problem) []Problem {
 	for i := range problems {
 		p := &problems[i]
-		p.Message, p.Hint = printable(hideInMessage(p.Message, r.secrets)), printable(hideInMessage(p.Hint, nil))
+		p.Message, p.Hint = hideInMessage(p.Message, r.secrets), hideInMessage(p.Hint, nil)
+		p.Message, p.Hint = printable(conceal(p.Message, r.fillings)), printable(conceal(p.Hint, r.fillings))
 		if lines := r.pass.lines(p.File); p.Line > 0 && p.Line <= len(lines) {
 			p.Source, p.Caret = excerpt(lines, p.Line-1, p.Column, r.secrets)
 		}

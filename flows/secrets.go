@@ -24,6 +24,14 @@ var (
 	scheme      = regexp.MustCompile(`[\s,"'\[]\w+://`)
 )
 
+// isSecretSetting remembers its answers, since every node repeats the same few names.
+func (p *pass) isSecretSetting(name string) bool {
+	if _, known := p.secretNames[name]; !known {
+		p.secretNames[name] = isSecretName(name)
+	}
+	return p.secretNames[name]
+}
+
 func isSecretName(name string) bool {
 	return secretName.MatchString(name) || schema.Closest(name, []string{"password"}) != ""
 }
@@ -136,16 +144,16 @@ func indentOf(line string) int { return len(line) - len(strings.TrimLeft(line, "
 
 // shownSettings copies settings as they were written, so that `${NAME}` stays a
 // name, and hides the secrets that were written out.
-func shownSettings(name string, v *schema.Value, secrets map[schema.Position]bool) *schema.Value {
+func (p *pass) shownSettings(name string, v *schema.Value, secrets map[schema.Position]bool) *schema.Value {
 	shown := v.Map(func(inner string, child *schema.Value) *schema.Value {
 		if inner == "" {
 			inner = name
 		}
-		return shownSettings(inner, child, secrets)
+		return p.shownSettings(inner, child, secrets)
 	})
 	switch {
 	case v.Kind == schema.Object || v.Kind == schema.List || v.Kind == schema.Null || reference.MatchString(v.Text):
-	case secrets[v.At] || isSecretName(name):
+	case secrets[v.At] || p.isSecretSetting(name):
 		shown.Kind, shown.Text = schema.String, schema.Hidden
 	case strings.ContainsAny(v.Text, ":="):
 		m := newMask(v.Text, nil)

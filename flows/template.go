@@ -98,6 +98,7 @@ func (r *report) rule(p schema.Field) *schema.Rule {
 }
 
 func (b *builder) findTemplate(name *schema.Value) *template {
+	b.need(needsTemplate, name.Text)
 	if t := b.file.templates[name.Text]; t != nil {
 		return t
 	}

@@ -16,6 +16,8 @@ const (
 	settleTime = 15 * time.Millisecond
 	// pollTime is for what sends no events, such as network file systems.
 	pollTime = time.Second
+	// pollTimePerFile keeps the cost of polling the same, however many files there are.
+	pollTimePerFile = 2 * time.Millisecond
 	// deletedAfter outlasts an editor or a deployment that deletes and then creates.
 	deletedAfter = 2 * time.Second
 
@@ -36,7 +38,9 @@ func (l *Loader) Watch(ctx context.Context, paths []string, apply func(*Result))
 	defer changes.close()
 	w := &watcher{loader: l, paths: paths, apply: apply, changes: changes}
 	for patience := w.reload(); changes.wait(ctx, patience); {
-		patience = w.reload()
+		if unsettled := patience < pollTime; unsettled || changes.any() {
+			patience = w.reload()
+		}
 	}
 	return nil
 }
@@ -89,16 +93,15 @@ func (w *watcher) reload() time.Duration {
 	case slices.ContainsFunc(w.running, func(r running) bool { return !r.missingSince.IsZero() }):
 		return pollTime / 10
 	}
-	return pollTime
+	return max(pollTime, time.Duration(len(w.changes.inputs))*pollTimePerFile)
 }
 
 // hold tells whether to drop a pass because it may have read half of a save,
 // which can be a valid flow that does the wrong thing.
 func (w *watcher) hold(p *pass) bool {
 	var patience time.Duration
-	p.touched = nil
 	for path, in := range p.fresh {
-		if !p.unchanged(path, in) || in.info != nil && disk.OpenForWriting(path) {
+		if in.changed() || in.info != nil && disk.OpenForWriting(path) {
 			patience = whileOpen
 		}
 		if f, old := p.files[path], w.files[path]; f != nil && old != nil && in.info != nil {

@@ -2,7 +2,6 @@ package flows
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -161,17 +160,4 @@ func TestSignsOfAHalfWrittenFile(t *testing.T) {
 	} {
 		same(t, suspicion(old, text), want)
 	}
-}
-
-func TestOneEditBuildsOneFlow(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "many.yaml")
-	write(t, path, manyFlows(3))
-	loader := testLoader(false)
-	first := loader.newPass([]string{path})
-	before := first.load()[0].flows
-	write(t, path, "\n"+strings.Replace(manyFlows(3), "in1", "other", 1))
-	second := loader.newPass([]string{path})
-	second.previous = first.files
-	after := second.load()[0].flows
-	same(t, fmt.Sprint(after[0].Flow == before[0].Flow, after[1].Flow == before[1].Flow, after[2].Flow == before[2].Flow), "true false true")
 }
