@@ -224,7 +224,7 @@ func (k *keeper) deleteSpent() {
 	k.spent = nil
 	var changes store.Changes
 	for _, o := range originals {
-		if o.replay != nil {
+		if o.parkedID == 0 {
 			changes.Replayed = append(changes.Replayed, o.replay.letter.ID)
 		} else {
 			changes.Unpark = append(changes.Unpark, o.parkedID)

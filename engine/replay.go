@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"flowbridge/internal/message"
 	"flowbridge/internal/store"
@@ -36,7 +35,8 @@ func (o *original) keepDead() {
 // Replay runs dead letters through a flow as it is today, even a paused one,
 // leaving out the deliveries that each has already made. A letter that gets through
 // is deleted, and one that fails again is updated. It returns each one's failure,
-// or nil, once all have ended. They go on if the context ends first.
+// or nil, once all have ended. They go on if the context ends first. One that is
+// Parked stays so if it is cut short, and goes on with the flow's other parked messages.
 //
 // The letters are all in memory at once, so callers pass a page at a time, and
 // never the same letter in two calls that overlap.
@@ -58,8 +58,8 @@ func (e *Engine) Replay(ctx context.Context, name string, letters []*store.DeadL
 			o := f.adoptStored(&letter.Held, nil)
 			o.message.Hops = 0
 			o.replay = &replay{letter: letter, result: &results[i], run: run}
-			if o.uniqueID == "" {
-				o.uniqueID = fmt.Sprint("dead letter ", letter.ID, letter.Time.UnixNano())
+			if o.uniqueID = letter.Identity(); letter.Parked {
+				o.parkedID = letter.ID
 			}
 			f.enqueue(o)
 		}

@@ -173,7 +173,7 @@ func (f *flow) giveUp(o *original) bool {
 	switch {
 	case o.claims > 1 || o.redelivers && o.ticket != noTicket:
 		return false
-	case o.isReplay():
+	case o.isReplay() && !o.isParked():
 		o.keepDead()
 		f.letGo(o)
 	case o.isAnswered():

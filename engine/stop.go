@@ -44,7 +44,7 @@ func (f *flow) putAway() {
 		leftToSource := o.redelivers && !o.isParked() || o.isAnswered()
 		switch {
 		case leftToSource:
-		case o.isReplay():
+		case o.isReplay() && !o.isParked():
 			o.keepDead()
 			f.letGo(o)
 		case f.change.removed:

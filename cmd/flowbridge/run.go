@@ -92,7 +92,7 @@ func (flags *runFlags) run(ctx context.Context, paths []string) (err error) {
 	if (flags.server.Cert == "") != (flags.server.Key == "") {
 		return usageError{errors.New("--admin-cert and --admin-key go together")}
 	}
-	defer paceCollector()()
+	paceCollector()
 	shared, err := b.openStore(flags, int64(limit))
 	if err != nil {
 		return err
@@ -128,7 +128,7 @@ func (b *bridge) openStore(flags *runFlags, limit int64) (engine.SharedStore, er
 	if err != nil {
 		return nil, err
 	}
-	if b.store, err = store.Open(location, store.Options{MaxBytes: limit, Folder: flags.data}); err != nil || !b.store.Shared() {
+	if b.store, err = store.Open(location, store.Options{MaxBytes: limit, Folder: flags.data, Patient: true}); err != nil || !b.store.Shared() {
 		return nil, err
 	}
 	b.log.Info("sharing the store at " + store.Describe(location))

@@ -179,7 +179,7 @@ func (s *Service) prepareReplay(ctx context.Context, request ReplayRequest, trac
 	if len(request.Edit.Message) > 0 && len(request.IDs) != 1 {
 		return nil, nil, job.Invalid("a new message can replace only one dead letter, given by its id")
 	}
-	options := deadletters.Options{Edit: request.Edit, Through: request.Through, Rate: request.Rate}
+	options := deadletters.Options{Edit: request.Edit, Through: request.Through, Rate: request.Rate, Named: len(request.IDs) > 0 || request.Cause != ""}
 	if request.To != (Destination{}) {
 		to, err := s.destination(request.To)
 		if err != nil {

@@ -17,6 +17,7 @@ import (
 	"flowbridge/nodes/local"
 	"flowbridge/nodes/mapping"
 	"flowbridge/nodes/stdio"
+	"flowbridge/nodes/throttle"
 )
 
 // A rig is an engine with its server, and a client of that.
@@ -28,13 +29,15 @@ type rig struct {
 	client  *Client
 }
 
-func newRig(t testing.TB, file string) *rig {
-	r := &rig{TB: t, data: t.TempDir()}
+func newRig(t testing.TB, file string) *rig { return newRigIn(t, t.TempDir(), file) }
+
+func newRigIn(t testing.TB, folder, file string) *rig {
+	r := &rig{TB: t, data: folder}
 	data, err := store.Open(r.data, store.Options{})
 	testbroker.Must(t, err)
 	e := engine.New(engine.Options{Store: data})
 	r.service = NewService(e, data, nodes.Kinds{
-		Steps:      []nodes.StepKind{mapping.Kind},
+		Steps:      []nodes.StepKind{mapping.Kind, throttle.Kind},
 		Connectors: []nodes.Connector{local.Connector(data), amqp.Connector, stdio.Stdin(strings.NewReader("")), discard.Connector},
 	})
 	r.server, err = Listen(r.service, ServerOptions{Data: r.data, Address: "127.0.0.1:0"})

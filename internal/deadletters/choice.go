@@ -49,7 +49,7 @@ func Find(ctx context.Context, r *store.Reader, choice Choice, from store.Page, 
 	if err != nil {
 		return nil, err
 	}
-	candidates := r.ScanDeadLettersFrom(ctx, choice.Filter(), from)
+	candidates := r.ScanDeadLetters(ctx, choice.Filter(), from)
 	if len(choice.IDs) > 0 {
 		candidates = byID(ctx, r, choice.IDs)
 		for _, err := range candidates {

@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
+	"strings"
 
 	"golang.org/x/time/rate"
 
@@ -28,6 +28,8 @@ type Options struct {
 	To *queues.Destination
 	// Rate is the most letters a second, or 0 for no limit.
 	Rate float64
+	// Named says that the letters were chosen by id or cause, and so may be those that a replay left in doubt.
+	Named bool
 }
 
 // A Replay is checked and ready to run, once.
@@ -79,6 +81,9 @@ func (r *Replay) plan(letter *store.DeadLetter) (*flows.Flow, error) {
 	plan, err := r.desk.Engine.Plan(cmp.Or(r.Through, letter.Flow))
 	if err != nil {
 		return nil, fmt.Errorf("the flow %s is not running; replay through another flow, or to a queue", letter.Flow)
+	}
+	if plan.Delivery == flows.AtMostOnce && strings.HasPrefix(letter.Cause, inDoubt) && !r.Named {
+		return nil, errors.New("an earlier replay may have delivered it; to send it all the same, choose it by its id or cause")
 	}
 	return plan, nil
 }
@@ -151,28 +156,24 @@ func (r *Replay) Run(ctx context.Context, letters Letters) error {
 // A page is claimed letters, edited. Whoever sends it releases it.
 type page struct {
 	*claim
-	letters   []*store.DeadLetter
-	originals map[int64]*message.Message
+	letters []*store.DeadLetter
+	// originals are the letters as they were stored.
+	originals map[int64]*store.DeadLetter
 }
 
 // readPage reads the letters again, since another request may have replayed
 // them since they were found.
 func (r *Replay) readPage(ctx context.Context, c *claim) (*page, error) {
-	p := &page{claim: c, originals: map[int64]*message.Message{}}
-	for _, id := range c.ids {
-		letter, err := One(ctx, r.desk.Store.Reader, id)
-		if errors.Is(err, store.ErrNotFound) {
-			continue
-		} else if err != nil {
-			return p, err
-		}
+	stored, err := r.desk.Store.DeadLetters(ctx, c.ids)
+	p := &page{claim: c, originals: make(map[int64]*store.DeadLetter, len(stored))}
+	for _, letter := range stored {
 		if _, err := r.plan(letter); err != nil {
-			r.tracker.Fail(id, err.Error())
-		} else if edited := r.edited(letter); edited != nil {
-			p.letters, p.originals[id] = append(p.letters, edited), letter.Message
+			r.tracker.Fail(letter.ID, err.Error())
+		} else if edited := r.edited(withFailure(letter)); edited != nil {
+			p.letters, p.originals[letter.ID] = append(p.letters, edited), letter
 		}
 	}
-	return p, nil
+	return p, err
 }
 
 func (r *Replay) byCourier(ctx context.Context, courier *queues.Courier, p *page) error {
@@ -193,76 +194,4 @@ func (r *Replay) byCourier(ctx context.Context, courier *queues.Courier, p *page
 	}
 	r.tracker.Succeeded += len(sent)
 	return errors.Join(err, r.desk.deleteSent(ctx, p.claim, sent))
-}
-
-// throughFlows keeps its claim for as long as a flow has the letters, which may be
-// long after the request has gone.
-func (r *Replay) throughFlows(ctx context.Context, p *page) error {
-	byFlow := map[string][]*store.DeadLetter{}
-	for _, letter := range p.letters {
-		name := cmp.Or(r.Through, letter.Flow)
-		byFlow[name] = append(byFlow[name], letter)
-	}
-	names := slices.Sorted(maps.Keys(byFlow))
-	outcomes, done := map[int64]*message.Failure{}, make(chan struct{})
-	var err error
-	go func() {
-		defer close(done)
-		defer p.release()
-		for i := 0; i < len(names) && err == nil && ctx.Err() == nil; i++ {
-			err = r.throughFlow(context.WithoutCancel(ctx), names[i], byFlow[names[i]], p, outcomes)
-		}
-	}()
-	if err := r.tracker.Await(ctx, done, func() string { return r.holdUp(names) }); err != nil {
-		return fmt.Errorf("%w; up to %d letters are still on their way through their flow", err, len(p.letters))
-	}
-	for _, letter := range p.letters {
-		if failure, ended := outcomes[letter.ID]; failure != nil {
-			r.tracker.Fail(letter.ID, failure.Node+": "+failure.Message)
-		} else if ended {
-			r.tracker.Succeeded++
-		}
-	}
-	return cmp.Or(err, ctx.Err())
-}
-
-func (r *Replay) throughFlow(ctx context.Context, name string, letters []*store.DeadLetter, p *page, outcomes map[int64]*message.Failure) error {
-	if p.hold.Lapsed() {
-		return store.ErrLapsed
-	}
-	failures, err := r.desk.Engine.Replay(ctx, name, letters)
-	if err != nil {
-		return err
-	}
-	// A letter that failed again gets its own message back. Otherwise the original
-	// would be lost, and a second try would apply the edit on top of the first.
-	var undo store.Changes
-	for i, letter := range letters {
-		if outcomes[letter.ID] = failures[i]; failures[i] == nil || r.editor == nil {
-			continue
-		}
-		updated, err := r.desk.Store.DeadLetter(ctx, letter.ID)
-		if err != nil {
-			return err
-		}
-		updated.Message = p.originals[letter.ID]
-		updated.Message.Failure = nil
-		undo.Dead = append(undo.Dead, updated)
-	}
-	if undo.Dead == nil {
-		return nil
-	}
-	return r.desk.Store.Commit(ctx, undo)
-}
-
-func (r *Replay) holdUp(names []string) string {
-	for _, name := range names {
-		status, _ := r.desk.Engine.FlowStatus(name)
-		for _, node := range status.Nodes {
-			if node.State == engine.Waiting && node.Kind != "source" {
-				return node.Endpoint + ": " + node.Reason
-			}
-		}
-	}
-	return ""
 }

@@ -32,6 +32,10 @@ func (row *heldRow) values(id int64, more ...any) []any {
 	return append([]any{id, row.held.Flow, row.held.Source, row.held.Endpoint, row.held.UniqueID, row.delivered, row.message}, more...)
 }
 
+func (row *heldRow) park(tx *transaction, id, hold int64) {
+	tx.exec("INSERT INTO parked ("+heldColumns+", hold_id) VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row.values(id, hold)...)
+}
+
 func (row *heldRow) targets(more ...any) []any {
 	return append([]any{&row.held.ID, &row.held.Flow, &row.held.Source, &row.held.Endpoint, &row.held.UniqueID, &row.delivered, &row.message}, more...)
 }
@@ -70,14 +74,16 @@ func (s *Store) Commit(ctx context.Context, changes Changes) error {
 		}
 		dead := editDeadLetters(tx)
 		dead.delete(changes.Replayed...)
+		present := dead.delete(replaced...)
 		for in, args := range among(changes.Unpark) {
-			tx.exec("DELETE FROM parked WHERE id "+in, args...)
+			for _, id := range column[int64](tx, "DELETE FROM parked WHERE id "+in+" RETURNING id", args...) {
+				present[id] = true
+			}
 		}
 		for _, held := range changes.Progress {
 			delivered, _ := json.Marshal(held.Delivered) // it holds only text
 			tx.exec("UPDATE parked SET source = ?, endpoint = ?, delivered = ? WHERE id = ?", held.Source, held.Endpoint, delivered, held.ID)
 		}
-		present := dead.delete(replaced...)
 		next, hold := tx.newIDs("held", added), changes.ParkUnder.record(tx)
 		for i, row := range rows {
 			isDead := i < len(changes.Dead)
@@ -90,7 +96,7 @@ func (s *Store) Commit(ctx context.Context, changes Changes) error {
 			if isDead {
 				dead.add(ids[i], row, changes.Dead[i], causes[i])
 			} else {
-				tx.exec("INSERT INTO parked ("+heldColumns+", hold_id) VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row.values(ids[i], hold)...)
+				row.park(tx, ids[i], hold)
 			}
 		}
 		dead.finish()
@@ -103,6 +109,29 @@ func (s *Store) Commit(ctx context.Context, changes Changes) error {
 		row.held.ID = ids[i]
 	}
 	return nil
+}
+
+// ParkDead turns the dead letters that have these messages' IDs into those messages, parked.
+func (s *Store) ParkDead(ctx context.Context, under *Hold, messages []*Held) error {
+	rows, _, err := encodeChanges(Changes{Park: messages})
+	if err != nil {
+		return err
+	}
+	ids := make([]int64, len(messages))
+	for i, held := range messages {
+		ids[i] = held.ID
+	}
+	return s.writer.write(ctx, func(tx *transaction) error {
+		dead, hold := editDeadLetters(tx), under.record(tx)
+		present := dead.delete(ids...)
+		for i, row := range rows {
+			if present[ids[i]] {
+				row.park(tx, ids[i], hold)
+			}
+		}
+		dead.finish()
+		return nil
+	})
 }
 
 // encodeChanges gives the dead letters and then the parked messages, and how many are new.

@@ -79,33 +79,29 @@ func scanDead(rows *sql.Rows) (deadRow, error) {
 
 // DeadLetter finds one by its id.
 func (r *Reader) DeadLetter(ctx context.Context, id int64) (*DeadLetter, error) {
-	var row deadRow
-	err := r.each(ctx, func(rows *sql.Rows) (err error) {
-		if row, err = scanDead(rows); err != nil {
-			return err
-		}
-		return row.decode()
-	}, "SELECT "+deadColumns+" FROM dead_letters WHERE id = ?", id)
-	if err == nil && row.letter == nil {
-		err = fmt.Errorf("%w: %d", ErrNotFound, id)
+	letters, err := r.DeadLetters(ctx, []int64{id})
+	if len(letters) == 0 {
+		return nil, cmp.Or(err, fmt.Errorf("%w: %d", ErrNotFound, id))
 	}
-	return row.letter, err
+	return letters[0], err
 }
 
-// DeadLetters gives a page, and the cursor of the next, which is 0 after the last.
-// A page of large messages may be shorter than its limit.
-func (r *Reader) DeadLetters(ctx context.Context, filter Filter, page Page) (letters []*DeadLetter, next int64, err error) {
-	rows, next, err := r.deadRows(ctx, filter, page, false)
-	if err != nil {
-		return nil, 0, err
-	}
-	for _, row := range rows {
-		if err := row.decode(); err != nil {
-			return nil, 0, err
+// DeadLetters gives those of the ids that are there. If the ids ascend, so do the letters.
+func (r *Reader) DeadLetters(ctx context.Context, ids []int64) (letters []*DeadLetter, err error) {
+	for in, args := range among(ids) {
+		err := r.each(ctx, func(rows *sql.Rows) error {
+			row, err := scanDead(rows)
+			if err != nil {
+				return err
+			}
+			letters = append(letters, row.letter)
+			return row.decode()
+		}, "SELECT "+deadColumns+" FROM dead_letters WHERE id "+in+" ORDER BY id", args...)
+		if err != nil {
+			return nil, err
 		}
-		letters = append(letters, row.letter)
 	}
-	return letters, next, nil
+	return letters, nil
 }
 
 // deadRows reads a page. If the filter is known to pick many of the letters, broad makes that quicker.
@@ -134,15 +130,10 @@ func (r *Reader) deadRows(ctx context.Context, filter Filter, page Page, broad b
 	return found, next, err
 }
 
-// ScanDeadLetters yields, oldest first, those that pass the filter and were there
-// when it began. It reads a page ahead and holds no transaction between pages, so
-// the loop may be slow and may write to the store. An error ends it.
-func (r *Reader) ScanDeadLetters(ctx context.Context, filter Filter) iter.Seq2[*DeadLetter, error] {
-	return r.ScanDeadLettersFrom(ctx, filter, Page{})
-}
-
-// ScanDeadLettersFrom is ScanDeadLetters from a page's cursor on, in its order.
-func (r *Reader) ScanDeadLettersFrom(ctx context.Context, filter Filter, start Page) iter.Seq2[*DeadLetter, error] {
+// ScanDeadLetters yields, from a page's cursor on and in its order, those that pass the filter
+// and were there when it began. It reads a page ahead and holds no transaction between
+// pages, so the loop may be slow and may write to the store. An error ends it.
+func (r *Reader) ScanDeadLetters(ctx context.Context, filter Filter, start Page) iter.Seq2[*DeadLetter, error] {
 	return func(yield func(*DeadLetter, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()

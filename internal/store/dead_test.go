@@ -42,10 +42,10 @@ func TestGroupsAreBounded(t *testing.T) {
 
 func pageThrough(t *testing.T, s *Store, filter Filter, page Page) (ids []int64) {
 	for {
-		letters, next, err := s.DeadLetters(t.Context(), filter, page)
+		rows, next, err := s.deadRows(t.Context(), filter, page, false)
 		check(err)
-		for _, l := range letters {
-			ids = append(ids, l.ID)
+		for _, row := range rows {
+			ids = append(ids, row.letter.ID)
 		}
 		if page.After = next; next == 0 {
 			return ids
@@ -84,7 +84,7 @@ func TestDeadLettersAgreeWithAModel(t *testing.T) {
 					want = append(want, l.ID)
 				}
 			}
-			for l, err := range s.ScanDeadLetters(ctx, filter) {
+			for l, err := range s.ScanDeadLetters(ctx, filter, Page{}) {
 				scanned = append(scanned, must(l, err).ID)
 			}
 			grouped := 0
@@ -112,10 +112,10 @@ func TestAScanIgnoresWhatItsLoopAdds(t *testing.T) {
 			check(s.Commit(ctx, Changes{Dead: letters}))
 		}
 		add(7)
-		page, next, err := s.DeadLetters(ctx, Filter{}, Page{})
+		page, next, err := s.deadRows(ctx, Filter{}, Page{}, false)
 		equal(t, []any{len(page), next, err}, []any{2, int64(2), nil})
 		seen := 0
-		for _, err := range s.ScanDeadLetters(ctx, Filter{}) {
+		for _, err := range s.ScanDeadLetters(ctx, Filter{}, Page{}) {
 			check(err)
 			if seen++; seen == 1 {
 				add(1)
@@ -144,12 +144,15 @@ func BenchmarkAMillionDeadLetters(b *testing.B) {
 				check(s.Commit(ctx, Changes{Dead: letters}))
 			}
 		})
-		measure("page", func() { _, _, err := s.DeadLetters(ctx, Filter{Flow: "orders"}, Page{NewestFirst: true}); check(err) })
+		measure("page", func() {
+			_, _, err := s.deadRows(ctx, Filter{Flow: "orders"}, Page{NewestFirst: true}, false)
+			check(err)
+		})
 		measure("groups", func() { equal(b, len(must(s.DeadGroups(ctx, Filter{}))), 20) })
 		for unit, filter := range map[string]Filter{"scan": {}, "flow-scan": {Flow: "orders"}} {
 			measure(unit, func() {
 				seen := 0
-				for _, err := range s.ScanDeadLetters(ctx, filter) {
+				for _, err := range s.ScanDeadLetters(ctx, filter, Page{}) {
 					check(err)
 					seen++
 				}

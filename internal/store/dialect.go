@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -43,9 +44,11 @@ type session interface {
 	close() error
 }
 
+var errNewer = errors.New("use a newer flowbridge")
+
 func refuseNewer(format int) error {
 	if format > len(migrations) {
-		return fmt.Errorf("it has format %d, and this flowbridge knows only up to %d; use a newer flowbridge", format, len(migrations))
+		return fmt.Errorf("it has format %d, and this flowbridge knows only up to %d; %w", format, len(migrations), errNewer)
 	}
 	return nil
 }

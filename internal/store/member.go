@@ -73,15 +73,15 @@ func newMember(s *Store, config *pgx.ConnConfig) *member {
 	host, _ := os.Hostname()
 	m := &member{store: s, config: config, name: fmt.Sprintf("%s (process %d)", host, os.Getpid()), cancel: func() {}}
 	m.term.Store(newTerm())
+	m.news.Store(&News{})
 	return m
 }
 
-func (m *member) start() error {
+func (m *member) hasJoined() bool { return !m.news.Load().AskedAt.IsZero() }
+
+func (m *member) start() {
 	var ctx context.Context
 	ctx, m.cancel = context.WithCancel(context.Background())
-	if err := m.beat(ctx, patience); err != nil {
-		return err
-	}
 	m.running.Go(func() {
 		for m.listen(ctx); ctx.Err() == nil; m.listen(ctx) {
 			if m.beat(ctx, leaseFor/2) != nil {
@@ -89,7 +89,6 @@ func (m *member) start() error {
 			}
 		}
 	})
-	return nil
 }
 
 func (m *member) stop() {
@@ -98,7 +97,7 @@ func (m *member) stop() {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
 	m.term.Load().until.Store(&time.Time{})
-	if m.news.Load() != nil && m.connect(ctx) == nil {
+	if m.hasJoined() && m.connect(ctx) == nil {
 		// If this fails, the others find out for themselves.
 		_, _ = m.conn.Exec(ctx, "DELETE FROM instances WHERE id = $1", m.term.Load().id)
 	}
@@ -143,6 +142,11 @@ func (m *member) listen(ctx context.Context) {
 }
 
 func (m *member) beat(ctx context.Context, limit time.Duration) error {
+	if !m.hasJoined() { // the tables may not be there yet
+		if err := m.store.writer.check(ctx); err != nil {
+			return err
+		}
+	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	if err := m.connect(ctx); err != nil {

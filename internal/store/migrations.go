@@ -45,7 +45,7 @@ var migrations = []string{`
 `}
 
 // migrate reads the format as the only writer, since instances may start together.
-func migrate(tx *transaction) error {
+func migrate(tx *transaction) {
 	var format int
 	if tx.err == nil {
 		format, tx.err = tx.session.format()
@@ -56,5 +56,4 @@ func migrate(tx *transaction) error {
 	for ; format < len(migrations) && tx.err == nil; format++ {
 		tx.err = tx.session.migrate(migrations[format], format+1)
 	}
-	return nil
 }

@@ -36,6 +36,8 @@ type Options struct {
 	MaxBytes int64
 	// Folder is the data folder of an engine whose store is shared. It is locked all the same.
 	Folder string
+	// Patient opens a shared store even if it is out of reach. Its calls then fail, as in any outage, until it is reached.
+	Patient bool
 }
 
 // A Store reads and writes. One in a folder has a single process; one in PostgreSQL is shared by instances.
@@ -73,10 +75,14 @@ func (s *Store) open(location string, options Options) error {
 		return err
 	}
 	s.writer = startWriter(session, cmp.Or(options.MaxBytes, DefaultMaxBytes), s.Shared())
-	if err := s.writer.write(context.Background(), migrate); err != nil || !s.Shared() {
+	if !s.Shared() {
+		return s.writer.check(context.Background())
+	}
+	if err := s.member.beat(context.Background(), patience); err != nil && (!options.Patient || errors.Is(err, errNewer)) {
 		return err
 	}
-	return s.member.start()
+	s.member.start()
+	return nil
 }
 
 func (s *Store) openFolder(dir string, _ Options) (_ session, err error) {
@@ -97,7 +103,7 @@ func (s *Store) openShared(url string, options Options) (session, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.Reader, _, err = openReader(url); err != nil {
+	if s.Reader, err = connectReader(url); err != nil {
 		return nil, err
 	}
 	if dir := options.Folder; dir != "" {

@@ -50,8 +50,6 @@ func openReader(location string) (r *Reader, format int, err error) {
 	if r, err = connectReader(location); err != nil {
 		return nil, 0, err
 	}
-	r.db.SetMaxOpenConns(4)
-	r.db.SetMaxIdleConns(4)
 	if format, err = r.dialect.format(r.db); err == nil {
 		err = refuseNewer(format)
 	}
@@ -62,16 +60,26 @@ func openReader(location string) (r *Reader, format int, err error) {
 	return r, format, nil
 }
 
+// connectReader touches neither the disk nor the network.
 func connectReader(location string) (*Reader, error) {
 	if !IsURL(location) {
 		db, err := connectSQLite(location, "mode=ro")
-		return &Reader{db, sqlite{}}, err
+		if err != nil {
+			return nil, err
+		}
+		return newReader(db, sqlite{}), nil
 	}
 	config, err := parseURL(location)
 	if err != nil {
 		return nil, err
 	}
-	return &Reader{stdlib.OpenDB(*config), postgres{context.Background()}}, nil
+	return newReader(stdlib.OpenDB(*config), postgres{context.Background()}), nil
+}
+
+func newReader(db *sql.DB, d dialect) *Reader {
+	db.SetMaxOpenConns(4)
+	db.SetMaxIdleConns(4)
+	return &Reader{db, d}
 }
 
 // Close releases the reader's files or connections.

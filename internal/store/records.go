@@ -6,6 +6,7 @@ package store
 
 import (
 	"errors"
+	"fmt"
 	"time"
 
 	"flowbridge/internal/message"
@@ -44,11 +45,22 @@ type DeadLetter struct {
 	Cause    string
 	Attempts int
 	Time     time.Time
+	// Parked says that ParkDead has made it a parked message, under the same ID.
+	Parked bool
+}
+
+// Identity is the letter's UniqueID, or one that stands in for it at every replay.
+func (l *DeadLetter) Identity() string {
+	if l.UniqueID == "" {
+		return fmt.Sprint("dead letter ", l.ID, l.Time.UnixNano())
+	}
+	return l.UniqueID
 }
 
 // Changes are written together or not at all.
 type Changes struct {
-	// Dead letters with no ID are added; the others replace the one with their ID, if it is still there.
+	// Dead letters with no ID are added; the others replace the one with their ID, or
+	// the message with it in Unpark, if that is still there.
 	Dead []*DeadLetter
 	// Replayed names dead letters to delete.
 	Replayed []int64

@@ -81,6 +81,25 @@ func TestWhatAnInstanceHoldsPassesOnOnlyWhenItIsCutOff(t *testing.T) {
 	testbroker.Eventually(t, "the news of the release", func() bool { return first.News().Orphans["a"] && first.News().Locks["x"] == "" })
 }
 
+func TestAPatientInstanceStartsDuringAnOutage(t *testing.T) {
+	t.Parallel()
+	ctx := t.Context()
+	proxy, url := behindProxy(t, database(t))
+	proxy.Refuse()
+	if _, err := Open(url, Options{}); err == nil {
+		t.Fatal("a command would wait for the store")
+	}
+	s := must(Open(url, Options{Patient: true}))
+	defer func() { check(s.Close()) }()
+	early := s.NewHold()
+	if err := s.SetPause(ctx, "a", "why"); err == nil || !strings.Contains(err.Error(), proxy.Addr()) || !early.Lapsed() {
+		t.Fatalf("a write gave %v", err)
+	}
+	proxy.Restore()
+	testbroker.Eventually(t, "the instance to join", early.Lost)
+	equal(t, must(s.NewHold().Lock(ctx, "x")), map[string]bool{"x": true})
+}
+
 func TestALongOutageMakesNobodyDead(t *testing.T) {
 	t.Parallel()
 	ctx, server := t.Context(), testbroker.Private(t, testbroker.PostgreSQL, testbroker.Options{})

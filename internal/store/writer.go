@@ -18,6 +18,8 @@ type writer struct {
 	stopping chan struct{}
 	stopped  chan struct{}
 	pruned   time.Time
+	// migrated says that a transaction has brought the format up to date.
+	migrated bool
 }
 
 type write struct {
@@ -53,6 +55,11 @@ func (w *writer) write(ctx context.Context, apply func(*transaction) error) erro
 	}
 }
 
+// check writes nothing, and so returns once the store is known to work and to have today's format.
+func (w *writer) check(ctx context.Context) error {
+	return w.write(ctx, func(*transaction) error { return nil })
+}
+
 // exec is a write of one statement, which the size limit does not stop.
 func (w *writer) exec(ctx context.Context, statement string, args ...any) error {
 	return w.write(ctx, func(tx *transaction) error {
@@ -86,7 +93,9 @@ func (w *writer) gather(first *write) []*write {
 
 func (w *writer) commit(group []*write) {
 	tx := &w.tx
-	tx.err = tx.session.begin()
+	if tx.err = tx.session.begin(); !w.migrated {
+		migrate(tx)
+	}
 	for _, each := range group {
 		each.refusal = each.apply(tx)
 	}
@@ -101,7 +110,7 @@ func (w *writer) commit(group []*write) {
 	if tx.err == nil {
 		tx.err = tx.session.commit()
 	}
-	if tx.err != nil {
+	if w.migrated = w.migrated || tx.err == nil; tx.err != nil {
 		tx.session.rollback()
 	}
 	for _, each := range group {
