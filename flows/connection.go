@@ -24,8 +24,7 @@ const localName = "local"
 // A connection's Connector is nil if its URL is wrong or unset.
 type connection struct {
 	*nodes.Connection
-	value       *schema.Value
-	fingerprint string
+	value *schema.Value
 	// usable says that nothing in it is wrong or unset.
 	usable bool
 }
@@ -62,7 +61,7 @@ func (r *report) connection(field schema.Field) *connection {
 	if settings.TLS != nil {
 		meaning = append(meaning, r.secure(c, settings.TLS)...)
 	}
-	c.fingerprint, c.usable = digest(meaning), len(r.problems) == problems && len(r.unset) == unset
+	c.Fingerprint, c.usable = digest(meaning), len(r.problems) == problems && len(r.unset) == unset
 	return c
 }
 

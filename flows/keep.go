@@ -70,7 +70,7 @@ func (b *builder) redefined(n need) bool {
 	switch {
 	case n.kind == needsConnection:
 		was, is := old.connections[n.name], now.connections[n.name]
-		return was != is && (was == nil || is == nil || was.fingerprint != is.fingerprint)
+		return was != is && (was == nil || is == nil || was.Fingerprint != is.Fingerprint)
 	case n.kind == needsTemplate:
 		was, is := old.templates[n.name], now.templates[n.name]
 		return was != is && (was == nil || is == nil || !b.pass.alike(was.value, is.value))

@@ -175,7 +175,7 @@ func (l *nodeLoad) findConnection(setting, name string) *connection {
 	}
 	switch names := func() []string { return append(slices.Sorted(maps.Keys(l.file.connections)), localName) }; {
 	case c != nil:
-		l.meaning, l.unusable = append(l.meaning, c.fingerprint...), l.unusable || !c.usable
+		l.meaning, l.unusable = append(l.meaning, c.Fingerprint...), l.unusable || !c.usable
 	case l.trial:
 		l.unusable = true
 	case strings.Contains(name, "://"):

@@ -213,8 +213,8 @@ func (p *pass) result(files []*file, flows map[*file][]*Flow) *Result {
 		root.visit(visited, func(f *file) {
 			gather(f.report)
 			for _, c := range f.declared {
-				if c.usable && !connections[c.fingerprint] {
-					connections[c.fingerprint], result.Connections = true, append(result.Connections, c.Connection)
+				if c.usable && !connections[c.Fingerprint] {
+					connections[c.Fingerprint], result.Connections = true, append(result.Connections, c.Connection)
 				}
 			}
 		})

@@ -21,7 +21,7 @@ const handshakeTimeout = 10 * time.Second
 const CloseTimeout = 1500 * time.Millisecond
 
 // A Connection says how to reach a broker. It holds nothing open: each source and
-// sink dials for itself.
+// sink dials for itself, or joins a Pool.
 type Connection struct {
 	Name      string
 	Connector *Connector
@@ -34,6 +34,8 @@ type Connection struct {
 	Heartbeat time.Duration
 	// Own points to the filled-in Connector.Connection, if the connector has one.
 	Own any
+	// Fingerprint is the same for connections of one name and meaning, in whichever file.
+	Fingerprint string
 }
 
 // A Server is one entry of a failover list.
