@@ -3,7 +3,6 @@ package disk
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
@@ -40,25 +39,6 @@ func SyncFolder(path string) {
 		_ = folder.Sync()
 		_ = folder.Close()
 	}
-}
-
-// Write makes or replaces a file, so that a reader sees all of it or none.
-func Write(path string, content io.Reader) error {
-	folder := filepath.Dir(path)
-	file, err := os.OpenFile(filepath.Join(folder, "."+rand.Text()+".tmp"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, FileMode)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(file, content)
-	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(file.Name())
-		return err
-	}
-	SyncFolder(folder)
-	return nil
 }
 
 // FromStart reads a file from its first byte, until the context ends.

@@ -59,18 +59,18 @@ func (a *appender) isInPlace() bool {
 // append lays lines out during its turn, since they depend on the header that the file has then.
 func (a *appender) append(layout format.Layout, layOut func(*format.Header) []byte) error {
 	a.turn.Lock()
+	defer a.turn.Unlock()
 	header, err := layout.HeaderOf(a.file)
 	if err != nil {
-		err = fmt.Errorf("%w %s: %w", errUnfit, a.file.Name(), err)
-	} else if err = a.endTornLine(layout, header); err == nil {
+		return fmt.Errorf("%w %s: %w", errUnfit, a.file.Name(), err)
+	}
+	if err = a.endTornLine(layout, header); err == nil {
 		_, err = a.file.Write(layOut(&header))
 	}
-	a.turn.Unlock()
-	if err != nil {
-		return err
-	}
-	return a.file.Sync()
+	return err
 }
+
+func (a *appender) close() { _ = a.file.Close() } // all that was confirmed is synced already
 
 // endTornLine leaves what a crash or a full disk cut short on a line of its own.
 // It is not removed, since it may be somebody else's last line.

@@ -3,13 +3,9 @@ package file
 
 import (
 	"context"
-	"fmt"
 	"path/filepath"
-	"runtime"
-	"strings"
 
 	"flowbridge/internal/disk"
-	"flowbridge/internal/expression"
 	"flowbridge/internal/format"
 	"flowbridge/nodes"
 	"flowbridge/schema"
@@ -51,49 +47,23 @@ func planSink(load nodes.Load, e nodes.Endpoint) nodes.SinkPlan {
 	if name == nil {
 		return nodes.SinkPlan{}
 	}
-	place := place{folder: filepath.Dir(setting.At.File), watched: load.Watched}
 	fixed, isFixed := name.Fixed()
+	place := place{folder: filepath.Dir(setting.At.File), watched: load.Watched, computed: !isFixed}
 	if _, err := place.resolve(fixed); isFixed && err != nil {
 		load.ProblemAt(setting.At, err.Error(), "name a file that ends in .jsonl, or one in another folder")
 	}
 	return nodes.SinkPlan{Name: "file " + name.String(), Address: nodes.AddressOf(name), Open: func(context.Context, nodes.Link) (nodes.Sink, error) {
-		s := &sink{place: place, layout: layout, overwrite: settings.Overwrite, computed: !isFixed, files: map[string]*appender{}}
-		if isFixed && layout.Format != format.Whole {
-			if _, err := s.file(fixed); err != nil {
+		if layout.Format == format.Whole {
+			return wholeSink{place, settings.Overwrite}, nil
+		}
+		s := &sink{place: place, layout: layout, files: map[string]*appender{}}
+		if isFixed {
+			file, err := s.take(fixed)
+			if err != nil {
 				return nil, nodes.Outage(err)
 			}
+			s.keep(fixed, file)
 		}
 		return s, nil
 	}}
-}
-
-// guard keeps a computed value within one step of a path.
-func guard(value string) (string, error) {
-	if strings.Trim(value, ". ") == "" {
-		return "", fmt.Errorf("%q may not be put in a path, since it could lead to another folder", value)
-	}
-	if runtime.GOOS == "windows" {
-		return expression.Forbid(`/\:*?"<>|`)(value)
-	}
-	return expression.Forbid(`/\`)(value)
-}
-
-// A place is where a sink's paths start, and which of them it must leave alone.
-type place struct {
-	folder  string
-	watched func(path string) bool
-}
-
-func (p place) resolve(name string) (string, error) {
-	if _, base := filepath.Split(name); base == "" {
-		return "", nodes.BadMessage(fmt.Errorf("the path %q names no file", name))
-	}
-	path := name
-	if !filepath.IsAbs(name) {
-		path = filepath.Join(p.folder, name)
-	}
-	if p.watched(path) {
-		return "", nodes.BadMessage(fmt.Errorf("messages may not be written to %s, since it would be read as a flow file", name))
-	}
-	return path, nil
 }

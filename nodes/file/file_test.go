@@ -171,3 +171,19 @@ func TestAWholeFileIsReplacedOnlyOnRequest(t *testing.T) {
 		t.Errorf("the folder holds %v", left)
 	}
 }
+
+func TestManyWholeFilesAtOnce(t *testing.T) {
+	path, sink := openWith(t, `{file: "%s/{{ properties.to }}", format: whole}`)
+	messages := []*message.Message{to(strings.Repeat("x", 300))}
+	for n := range 2 * syncsAtOnce {
+		messages = append(messages, to(fmt.Sprint(n)))
+	}
+	for i, d := range sink.Deliver(messages...) {
+		if tooLong := i == 0; tooLong != (nodes.KindOf(d.Err) == nodes.KindBadMessage) || tooLong == (d.Verdict == nodes.Confirmed) {
+			t.Errorf("message %d has verdict %d and the error %v", i, d.Verdict, d.Err)
+		}
+	}
+	if left, _ := os.ReadDir(path); len(left) != 2*syncsAtOnce {
+		t.Errorf("the folder holds %v", left)
+	}
+}

@@ -7,9 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -21,8 +18,6 @@ import (
 const (
 	// maxRotations is how many files are held open for a flow that is behind.
 	maxRotations = 64
-	// maxRotated is how many of the newest files of a like name are searched for a position.
-	maxRotated = 4
 	// overlap is how much of what was last read must still be in place.
 	overlap = 4 << 10
 )
@@ -35,7 +30,7 @@ func (r *reader) follow(ctx context.Context, emit format.Emit) error {
 	tasks, ctx := errgroup.WithContext(ctx)
 	tasks.Go(func() error {
 		defer close(files)
-		return watch(ctx, r.path, files)
+		return r.watch(ctx, files)
 	})
 	tasks.Go(func() error {
 		resuming := true
@@ -58,15 +53,22 @@ func (r *reader) follow(ctx context.Context, emit format.Emit) error {
 // watch opens each new file at a path, so that none is missed however far behind
 // the reading is. It waits for a first byte, since until then the writer may
 // still be using the old file.
-func watch(ctx context.Context, path string, files chan<- *os.File) error {
-	var latest fs.FileInfo
+func (r *reader) watch(ctx context.Context, files chan<- *os.File) error {
+	// waiting is a new file for which there is no room yet.
+	var latest, waiting fs.FileInfo
 	for {
-		info, err := statRegular(path)
-		if err == nil && (latest == nil || info.Size() > 0 && !os.SameFile(info, latest)) && len(files) < cap(files) {
-			var file *os.File
-			if file, err = os.Open(path); err == nil {
-				latest, err = file.Stat()
-				files <- file
+		info, err := statRegular(r.path)
+		if err == nil && (latest == nil || info.Size() > 0 && !os.SameFile(info, latest)) {
+			if waiting != nil && !os.SameFile(info, waiting) {
+				r.link.Notice("the flow is too many rotations behind, so a file was passed over, and its lines are missing")
+			}
+			if waiting = info; len(files) < cap(files) {
+				var file *os.File
+				if file, err = os.Open(r.path); err == nil {
+					latest, err = file.Stat()
+					files <- file
+					waiting = nil
+				}
 			}
 		}
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -85,7 +87,7 @@ func (r *reader) followOne(ctx context.Context, file *os.File, resuming bool, re
 	}
 	for err == nil {
 		if !inPlace {
-			if err := r.finishRotated(ctx, emit); err != nil {
+			if err := r.finishRotated(ctx, file, emit); err != nil {
 				return err
 			}
 			r.at = format.Position{}
@@ -96,51 +98,6 @@ func (r *reader) followOne(ctx context.Context, file *os.File, resuming bool, re
 		inPlace, err = false, nil
 	}
 	return err
-}
-
-// finishRotated reads the rest of a file that was renamed while it was not open, or copied before it was truncated.
-func (r *reader) finishRotated(ctx context.Context, emit format.Emit) error {
-	if r.at.Line == 0 {
-		return nil
-	}
-	for _, path := range rotatedFrom(r.path) {
-		if found, err := r.finishIfLeftOffIn(ctx, path, emit); found || ctx.Err() != nil {
-			return err
-		}
-	}
-	r.link.Notice("the file started afresh and no copy of the old one was found, so any lines not yet read from that are missing")
-	return nil
-}
-
-func (r *reader) finishIfLeftOffIn(ctx context.Context, path string, emit format.Emit) (found bool, err error) {
-	file, err := openRegular(path)
-	if err != nil {
-		return false, err
-	}
-	defer file.Close()
-	if found, err = r.leftOffIn(ctx, file); !found {
-		return false, err
-	}
-	return true, r.layout.Read(r.input(disk.FromStart(ctx, file)), emit)
-}
-
-// rotatedFrom lists the files whose names start as app.log.1 and app-2.log do for app.log, newest first.
-func rotatedFrom(path string) (paths []string) {
-	folder, name := filepath.Dir(path), filepath.Base(path)
-	entries, _ := os.ReadDir(folder) // a folder that cannot be listed offers none
-	var found []fs.FileInfo
-	for _, entry := range entries {
-		if entry.Name() != name && strings.HasPrefix(entry.Name(), strings.TrimSuffix(name, filepath.Ext(name))) {
-			if info, err := entry.Info(); err == nil {
-				found = append(found, info)
-			}
-		}
-	}
-	slices.SortFunc(found, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
-	for _, info := range found[:min(len(found), maxRotated)] {
-		paths = append(paths, filepath.Join(folder, info.Name()))
-	}
-	return paths
 }
 
 // A tail waits at the end of its file, until another has replaced that.

@@ -1,29 +1,35 @@
 package file
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"os"
 	"sync"
-	"syscall"
+
+	"golang.org/x/sync/errgroup"
 
 	"flowbridge/internal/format"
 	"flowbridge/nodes"
 )
 
-const maxOpenFiles = 64
+const (
+	maxOpenFiles = 64
+	// syncsAtOnce lets the file system cover many files with one flush of the disk.
+	syncsAtOnce = 32
+)
 
+// A sink appends to files.
 type sink struct {
 	place
-	layout              format.Layout
-	computed, overwrite bool
-	lines               []byte
+	layout format.Layout
+	lines  []byte
 
 	mu sync.Mutex
-	// files is nil once the sink is closed.
+	// files holds those that are open and not in use. It is nil once the sink is closed.
 	files map[string]*appender
 }
 
+// Send costs one write and one sync for each file, however many messages there are.
 func (s *sink) Send(ctx context.Context, batch []nodes.Delivery) (nodes.Wait, error) {
 	var names []string
 	byName := map[string][]*nodes.Delivery{}
@@ -34,99 +40,92 @@ func (s *sink) Send(ctx context.Context, batch []nodes.Delivery) (nodes.Wait, er
 		}
 		byName[name] = append(byName[name], &batch[i])
 	}
-	for _, name := range names {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		if err := s.deliver(name, byName[name]); err != nil {
-			return nil, nodes.Outage(err)
-		}
+	var syncs errgroup.Group
+	syncs.SetLimit(syncsAtOnce)
+	var err error
+	for i := 0; i < len(names) && err == nil && ctx.Err() == nil; i++ {
+		err = s.blame(s.append(names[i], byName[names[i]], &syncs), byName[names[i]]...)
 	}
-	return nil, nil
+	if err := cmp.Or(err, syncs.Wait()); err != nil {
+		return nil, nodes.Outage(err)
+	}
+	return nil, ctx.Err()
 }
 
-func (s *sink) deliver(name string, deliveries []*nodes.Delivery) error {
-	write := s.append
-	if s.layout.Format == format.Whole {
-		write = s.deliverWhole
-	}
-	err := write(name, deliveries)
-	if err != nil && (!s.computed || !isPathsFault(err)) {
-		return err
-	}
-	for _, d := range deliveries {
-		if err != nil && d.Verdict == nodes.InDoubt {
-			d.Fail(nodes.BadMessage(err))
-		}
-		format.Written(d)
-	}
-	return nil
-}
-
-// isPathsFault tells a path that can never be written from a disk that is in trouble.
-func isPathsFault(err error) bool {
-	for _, code := range []syscall.Errno{syscall.ENAMETOOLONG, syscall.EISDIR, syscall.ENOTDIR, syscall.EILSEQ} {
-		if errors.Is(err, code) {
-			return true
-		}
-	}
-	return errors.Is(err, errUnfit) || nodes.KindOf(err) == nodes.KindBadMessage
-}
-
-// append costs one write and one sync, however many messages there are.
-func (s *sink) append(name string, deliveries []*nodes.Delivery) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.files == nil {
-		return os.ErrClosed
-	}
-	file, err := s.file(name)
+func (s *sink) append(name string, deliveries []*nodes.Delivery, syncs *errgroup.Group) error {
+	file, err := s.take(name)
 	if err != nil {
 		return err
 	}
-	return file.append(s.layout, func(header *format.Header) []byte {
+	err = file.append(s.layout, func(header *format.Header) []byte {
 		s.lines = s.lines[:0]
 		for _, d := range deliveries {
 			s.lines = s.layout.Append(s.lines, header, d)
 		}
 		return s.lines
 	})
+	if err != nil {
+		file.close()
+		return err
+	}
+	syncs.Go(func() error {
+		defer s.keep(name, file)
+		if err := file.file.Sync(); err != nil {
+			return err
+		}
+		for _, d := range deliveries {
+			format.Written(d)
+		}
+		return nil
+	})
+	return nil
 }
 
-// file gives the file that has the name now, which after a rotation is a new one.
-func (s *sink) file(name string) (*appender, error) {
-	if file := s.files[name]; file != nil {
-		if file.isInPlace() {
-			return file, nil
-		}
-		s.forget(name)
+// take gives the file that has the name now, which after a rotation is a new one.
+func (s *sink) take(name string) (*appender, error) {
+	s.mu.Lock()
+	file, closed := s.files[name], s.files == nil
+	delete(s.files, name)
+	s.mu.Unlock()
+	switch {
+	case closed:
+		return nil, os.ErrClosed
+	case file == nil:
+	case file.isInPlace():
+		return file, nil
+	default:
+		file.close()
 	}
 	path, err := s.resolve(name)
 	if err != nil {
 		return nil, err
 	}
-	for other := range s.files {
-		if len(s.files) >= maxOpenFiles {
-			s.forget(other)
-		}
-	}
-	file, err := openAppender(path)
-	if err == nil {
-		s.files[name] = file
-	}
-	return file, err
+	return openAppender(path)
 }
 
-func (s *sink) forget(name string) {
-	_ = s.files[name].file.Close() // all that was confirmed is synced already
-	delete(s.files, name)
+// keep leaves a file open for its next messages, in place of any other if there are too many.
+func (s *sink) keep(name string, file *appender) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.files == nil {
+		file.close()
+		return
+	}
+	for other, idle := range s.files {
+		if len(s.files) < maxOpenFiles {
+			break
+		}
+		idle.close()
+		delete(s.files, other)
+	}
+	s.files[name] = file
 }
 
 func (s *sink) Close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for name := range s.files {
-		s.forget(name)
+	for _, file := range s.files {
+		file.close()
 	}
 	s.files = nil
 	return nil

@@ -169,3 +169,37 @@ func TestWrongSettings(t *testing.T) {
 	}
 	nodetest.ErrorSays(t, suite.SinkProblems(t, "{file: {path: a, overwrite: true}}"), "format: whole")
 }
+
+func TestEveryFileThatWasRotatedDuringAStopIsRead(t *testing.T) {
+	l := newLog(t, "a\nb\n", following)
+	l.gives("a")
+	l.restart(func() {
+		l.rename(".3")
+		l.add(".2", "c\n")
+		l.add(".1", "d\n")
+		l.add(".errors", "another log\n")
+		l.replace("e\n")
+		for age, suffix := range []string{"", ".errors", ".1", ".2", ".3"} {
+			check(t, os.Chtimes(l.path+suffix, time.Time{}, time.Now().Add(-time.Duration(age)*time.Minute)))
+		}
+	})
+	l.gives("b", "c")
+	l.restart(func() {})
+	l.gives("d", "e")
+	l.Idle()
+}
+
+func TestAFlowThatIsTooFarBehindSaysSo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLog(t, "a\nb\n", following)
+		l.gives("a")
+		for n := range maxRotations + 3 {
+			l.rename(fmt.Sprint(".", n))
+			l.replace("c\n")
+			time.Sleep(time.Second)
+		}
+		if len(l.Notices) != 1 {
+			t.Errorf("one file was passed over, and there are %d notices", len(l.Notices))
+		}
+	})
+}

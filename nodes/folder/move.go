@@ -27,7 +27,7 @@ func (f *folder) prepare(to string) error {
 	return fmt.Errorf("%s is the folder itself, so files that are moved there would be read again", to)
 }
 
-// move gives the file's new path.
+// move gives the file's new path. The caller syncs the folder.
 func (f *folder) move(path, to string) (string, error) {
 	if err := f.prepare(to); err != nil {
 		return "", err
@@ -40,7 +40,6 @@ func (f *folder) move(path, to string) (string, error) {
 	if errors.Is(err, syscall.EXDEV) {
 		err = moveByCopy(path, target)
 	}
-	disk.SyncFolder(f.path)
 	return target, err
 }
 

@@ -51,6 +51,8 @@ type source struct {
 	mu    sync.Mutex
 	saved progress
 	taken map[string]*drop
+	// moved says that a file has left the folder since that was synced.
+	moved bool
 }
 
 func (s *source) Receive(ctx context.Context, batch []nodes.Received) ([]nodes.Received, error) {
@@ -104,6 +106,7 @@ func (s *source) take(ctx context.Context, info fs.FileInfo, emit format.Emit) e
 	if d.open--; d.open > 0 {
 		return nil
 	}
+	defer s.syncMoves()
 	return s.finish(ctx, d)
 }
 
@@ -139,6 +142,7 @@ func (s *source) readFile(ctx context.Context, d *drop, saved progress, emit for
 func (s *source) Ack(ctx context.Context, acks []nodes.Ack) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	defer s.syncMoves()
 	var err error
 	for i := 0; i < len(acks) && err == nil; i++ {
 		r := acks[i].Receipt.(receipt)
@@ -168,11 +172,12 @@ func (s *source) finish(ctx context.Context, d *drop) error {
 			s.log.Warn("a file changed after it was taken; write it under a .tmp name and rename it, or raise `settle`", "file", path)
 			return s.save(ctx, d.progress)
 		}
-		moved, err := s.move(path, to)
+		s.moved = true
+		target, err := s.move(path, to)
 		if err != nil {
 			return errors.Join(err, s.save(ctx, d.progress))
 		}
-		s.log.Debug("moved a file", "file", path, "to", moved)
+		s.log.Debug("moved a file", "file", path, "to", target)
 	}
 	if s.saved.Name != d.Name {
 		return nil
@@ -182,8 +187,16 @@ func (s *source) finish(ctx context.Context, d *drop) error {
 
 // save outlasts a Close, since a stale place could be taken for that of the next file of the name.
 func (s *source) save(ctx context.Context, p progress) error {
+	s.syncMoves() // the place says that the files before it are gone
 	s.saved = p
 	return s.bookmark.Save(context.WithoutCancel(ctx), p)
+}
+
+func (s *source) syncMoves() {
+	if s.moved {
+		disk.SyncFolder(s.path)
+	}
+	s.moved = false
 }
 
 func isStill(path string, was fs.FileInfo) bool {
