@@ -2,7 +2,6 @@ package request
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -24,9 +23,8 @@ const (
 type inbox struct {
 	source  nodes.Source
 	replyTo string
-	// ctx ends, with the cause, when no more answers can come.
-	ctx  context.Context
-	stop context.CancelCauseFunc
+	// life ends when no more answers can come.
+	life *nodes.Life
 
 	mu    sync.Mutex
 	calls map[string]*call
@@ -51,15 +49,8 @@ func openInbox(ctx context.Context, plan nodes.SourcePlan, replyTo string, link 
 	if replyTo == "" {
 		replyTo = source.(nodes.ReplyQueue).ReplyTo()
 	}
-	in := &inbox{source: source, replyTo: replyTo, calls: map[string]*call{}}
-	in.ctx, in.stop = context.WithCancelCause(context.Background())
-	go func() {
-		if err := in.read(link); in.ctx.Err() == nil {
-			err = fmt.Errorf("cannot read the answers: %w", err)
-			in.stop(err)
-			link.Lost(err)
-		}
-	}()
+	in := &inbox{source: source, replyTo: replyTo, life: nodes.NewLife(link.Lost), calls: map[string]*call{}}
+	go func() { in.life.Lose(fmt.Errorf("cannot read the answers: %w", in.read(link))) }()
 	return in, nil
 }
 
@@ -68,7 +59,7 @@ func openInbox(ctx context.Context, plan nodes.SourcePlan, replyTo string, link 
 func (in *inbox) read(link nodes.Link) error {
 	batch, acks := make([]nodes.Received, answersAtOnce), make([]nodes.Ack, answersAtOnce)
 	for {
-		answers, err := in.source.Receive(in.ctx, batch[:0])
+		answers, err := in.source.Receive(in.life, batch[:0])
 		if err != nil {
 			return err
 		}
@@ -83,7 +74,7 @@ func (in *inbox) read(link nodes.Link) error {
 				link.Notice(unknownAnswer)
 			}
 		}
-		if err = in.source.Ack(in.ctx, acks[:len(answers)]); err != nil {
+		if err = in.source.Ack(in.life, acks[:len(answers)]); err != nil {
 			return err
 		}
 		clear(answers)
@@ -120,8 +111,8 @@ func (in *inbox) await(ctx context.Context, c *call) error {
 	case <-c.done:
 	case <-time.After(time.Until(c.deadline)):
 		in.finish(c.id, nil, nodes.ErrNoAnswer)
-	case <-in.ctx.Done():
-		return context.Cause(in.ctx)
+	case <-in.life.Done():
+		return in.life.Cause()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
@@ -138,6 +129,6 @@ func (c *call) finished() bool {
 }
 
 func (in *inbox) close() {
-	in.stop(errors.New("the request step was closed"))
+	in.life.End()
 	_ = in.source.Close()
 }
