@@ -20,7 +20,7 @@ func TestConformance(t *testing.T) {
 		Connector: Connector, Connection: fmt.Sprintf("%q", proxy.URL(testbroker.MQTT)),
 		Source: `{connection: broker, topic: "NAME", durable: kept}`, Sink: `{connection: broker, topic: "NAME"}`,
 		Can: nodetest.Abilities{
-			Headers: nodetest.Writable, Properties: true, Hops: true, Binary: true, Window: true, Computed: true,
+			Headers: nodetest.Writable, Properties: true, Hops: true, Binary: true, Computed: true,
 			Topics: true, Durable: true, Replies: true,
 		},
 		SubscribeFirst: true,

@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"flowbridge/internal/expression"
-	"flowbridge/internal/message"
 	"flowbridge/nodes"
 )
 
@@ -39,10 +38,9 @@ var Connector = nodes.Connector{
 	},
 }
 
-const (
-	neverDeclared = "remove it: an MQTT topic needs no declaring"
-	topicPrefix   = "topic://"
-)
+const neverDeclared = "remove it: an MQTT topic needs no declaring"
+
+var topicPrefix = nodes.ReplyPrefixes[nodes.Topic]
 
 // SourceSettings sit under `mqtt` on a source.
 type SourceSettings struct {
@@ -61,7 +59,10 @@ var oneLevel = expression.Forbid("/+#$")
 func randomID() string { return "flowbridge" + rand.Text()[:13] } // every broker takes 23 letters and digits
 
 func planSource(load nodes.Load, e nodes.Endpoint) nodes.SourcePlan {
-	s := subscription{connection: e.Connection, clientID: e.Own.(*SourceSettings).ClientID, durable: e.Durable != ""}
+	s := &subscription{
+		connection: e.Connection, clientID: e.Own.(*SourceSettings).ClientID, durable: e.Durable != "",
+		keepsToWindow: e.Shared || e.ExactlyOnce || e.AtMostOnce,
+	}
 	if e.Temporary {
 		return nodes.SourcePlan{Name: e.Connection.Name + " temporary topic", Open: s.openTemporary}
 	}
@@ -100,27 +101,14 @@ func planSink(load nodes.Load, e nodes.Endpoint) nodes.SinkPlan {
 	if e.ExactlyOnce {
 		load.Problem("connection", "an MQTT broker cannot tell that a new connection repeats a message, so exactly-once cannot hold", "use at-least-once")
 	}
-	plan, fixed := nodes.SinkPlan{Name: e.Connection.Name + " reply"}, ""
-	plan.Open = func(ctx context.Context, link nodes.Link) (nodes.Sink, error) {
-		return openSink(ctx, e, fixed != "", link)
-	}
+	plan, fixed := nodes.SinkPlan{Name: e.Connection.Name + " reply"}, false
+	plan.Open = func(ctx context.Context, link nodes.Link) (nodes.Sink, error) { return openSink(ctx, e, fixed, link) }
 	if e.Replies {
 		return plan
 	}
-	name, description := e.Destination(load, oneLevel)
-	if name == nil {
-		return plan
-	}
-	if fixed, _ = name.Fixed(); fixed != "" && checkTopic(fixed) != nil {
-		load.Problem("topic", checkTopic(fixed).Error(), "")
-	}
-	plan.Name = description
-	plan.Address = func(run *expression.Run, m *message.Message) (nodes.Address, error) {
-		topic, err := run.Render(name, m)
-		if err == nil {
-			err = checkTopic(topic)
-		}
-		return nodes.Address{Name: topic}, err
+	if name, description := e.Destination(load, oneLevel); name != nil {
+		plan.Name, plan.Address = description, e.CheckedAddress(load, name, checkTopic)
+		_, fixed = name.Fixed()
 	}
 	return plan
 }

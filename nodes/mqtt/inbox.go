@@ -2,10 +2,7 @@ package mqtt
 
 import (
 	"context"
-	"slices"
 	"sync"
-
-	"github.com/eclipse/paho.golang/packets"
 
 	"flowbridge/nodes"
 )
@@ -19,7 +16,7 @@ type inbox struct {
 	filled, eased chan struct{}
 
 	mu      sync.Mutex
-	waiting []*packets.Publish
+	waiting []nodes.Received
 	size    int
 	// overfilling says that an answer is awaited, which may be behind more messages.
 	overfilling bool
@@ -29,51 +26,47 @@ func newInbox(link nodes.Link) *inbox {
 	return &inbox{limit: link.WindowBytes / 4, notice: link.Notice, filled: make(chan struct{}, 1), eased: make(chan struct{}, 1)}
 }
 
-func sizeOf(p *packets.Publish) int {
-	size := len(p.Payload) + len(p.Topic) + 512
-	for _, property := range p.Properties.User {
-		size += len(property.Key) + len(property.Value)
-	}
-	return size
-}
+// sizeOf allows for what the smallest message takes in memory.
+func sizeOf(r nodes.Received) int { return r.Message.Size() + 512 }
 
 // put waits for room, and drops the message if the context ends first.
-func (b *inbox) put(ctx context.Context, p *packets.Publish) {
-	for !b.offer(p) {
+func (b *inbox) put(ctx context.Context, r nodes.Received) (waited bool) {
+	for ; ctx.Err() == nil && !b.offer(r); waited = true {
 		select {
 		case <-b.eased:
 		case <-ctx.Done():
-			return
 		}
 	}
+	return waited
 }
 
-func (b *inbox) offer(p *packets.Publish) bool {
+func (b *inbox) offer(r nodes.Received) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	switch {
 	case b.size > b.limit && !b.overfilling:
 		return false
-	case b.size > 8*b.limit && p.QoS == 0:
+	case b.size > 8*b.limit && r.Receipt == unacknowledged:
 		b.notice("messages at QoS 0 came faster than the flow could take them, and were dropped; publish at QoS 1")
 	default:
-		b.waiting, b.size = append(b.waiting, p), b.size+sizeOf(p)
+		b.waiting, b.size = append(b.waiting, r), b.size+sizeOf(r)
 		nodes.Wake(b.filled)
 	}
 	return true
 }
 
-func (b *inbox) take(most int) []*packets.Publish {
+// take fills an empty batch as far as it can.
+func (b *inbox) take(batch []nodes.Received) []nodes.Received {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	taken := slices.Clone(b.waiting[:min(most, len(b.waiting))])
-	clear(b.waiting[:len(taken)])
-	b.waiting = b.waiting[len(taken):]
-	for _, p := range taken {
-		b.size -= sizeOf(p)
+	batch = batch[:copy(batch[:cap(batch)], b.waiting)]
+	clear(b.waiting[:len(batch)])
+	b.waiting = b.waiting[len(batch):]
+	for _, r := range batch {
+		b.size -= sizeOf(r)
 	}
 	nodes.Wake(b.eased)
-	return taken
+	return batch
 }
 
 // overfill lets the reading go on past the limit, until its result is called.

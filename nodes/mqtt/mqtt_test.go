@@ -1,6 +1,9 @@
 package mqtt
 
 import (
+	"bufio"
+	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/eclipse/paho.golang/packets"
 	"github.com/eclipse/paho.golang/paho"
 	"pgregory.net/rapid"
 
@@ -146,14 +150,137 @@ func TestAForbiddenTopicIsAnOutageIfFixedAndARefusalIfComputed(t *testing.T) {
 	}
 }
 
-// The docs warn of this, and must change if Mosquitto does.
-func TestMosquittoConfirmsWhatAFullSessionDrops(t *testing.T) {
-	r, sent := newRig(t, "max_queued_messages 5"), nodetest.Numbered(10)
+func (r *rig) notices(source *nodetest.Source, want string) {
+	r.t.Helper()
+	if got := nodetest.Await(r.t, "a notice", source.Notices); !strings.Contains(got, want) {
+		r.t.Errorf("the notice is %q", got)
+	}
+}
+
+// drain consumes as the engine would, with another source when one asks for that.
+func (r *rig) drain(source *nodetest.Source, count int) (got []*message.Message, last *nodetest.Source) {
+	for ctx := nodetest.Within(r.t, nodetest.Patience); len(got) < count; {
+		batch, err := source.Next(ctx, min(count-len(got), 500))
+		if errors.Is(err, errResume) {
+			source.Stop()
+			source = nodetest.OpenSource(r.t, source.Plan)
+			continue
+		}
+		testbroker.Must(r.t, err)
+		got = append(got, nodetest.Messages(r.t, batch)...)
+		source.Finish(batch)
+	}
+	return got, source
+}
+
+func TestABurstFarPastMosquittosQueueIsKeptInOrder(t *testing.T) {
+	for name, c := range map[string]struct {
+		settings    string
+		count, size int
+	}{
+		"small":       {"topic: a, durable: d", 30_000, 0},
+		"large":       {"topic: a, durable: d", 6000, 10_000},
+		"not durable": {"topic: a", 6000, 10_000},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, sent := newRig(t), nodetest.Numbered(c.count)
+			for _, m := range sent {
+				m.Body = append(m.Body, make([]byte, c.size)...)
+			}
+			source, sink := r.source(c.settings), r.sink("topic: a")
+			sink.Confirmed(sent[:c.count-10]...)
+			got, source := r.drain(source, 1500)
+			sink.Confirmed(sent[c.count-10:]...) // the broker sends these past those that it held back
+			rest, source := r.drain(source, c.count-len(got))
+			nodetest.SameBodies(t, append(got, rest...), sent)
+			if len(source.Notices) > 0 {
+				t.Error(<-source.Notices)
+			}
+		})
+	}
+}
+
+func TestWhatAFullSessionDropsIsNoticed(t *testing.T) {
+	r, sent := newRig(t), nodetest.Numbered(usualQueue+10)
 	r.source("topic: a, durable: d").Stop()
-	r.sink("topic: a").Confirmed(sent...)
+	sink := r.sink("topic: a")
+	sink.Confirmed(sent...)
+	got, source := r.drain(r.source("topic: a, durable: d"), usualQueue)
+	nodetest.SameBodies(t, got, sent[:usualQueue])
+	sink.Confirmed(nodetest.Text("later"))
+	_, source = r.drain(source, 1)
+	r.notices(source, "dropped messages")
+}
+
+func TestOnlyABrokerThatCountsHasGaps(t *testing.T) {
+	for name, c := range map[string]struct {
+		runs [][2]int
+		want int
+	}{
+		"counting past the end": {[][2]int{{65000, 65535}, {1, 100}}, 0},
+		"dropping":              {[][2]int{{500, 600}, {602, 603}, {65000, 65100}, {7, 9}}, 3},
+		"using ids again":       {[][2]int{{1, 100}, {1, 50}, {101, 120}, {51, 60}}, 0},
+		"picking any":           {[][2]int{{900, 900}, {17, 18}, {4000, 4000}, {33, 33}}, 0},
+	} {
+		var ids counter
+		got := 0
+		for _, run := range c.runs {
+			for id := run[0]; id <= run[1]; id++ {
+				if ids.skipsTo(uint16(id)) {
+					got++
+				}
+				ids.moveTo(uint16(id))
+			}
+		}
+		if got != c.want {
+			t.Errorf("%s shows %d gaps, want %d", name, got, c.want)
+		}
+	}
+}
+
+func TestALostSessionAndQoS0AreNoticed(t *testing.T) {
+	r := newRig(t)
+	plan := r.PlanSource(t, "{connection: broker, topic: a, durable: d}")
+	nodetest.OpenSource(t, plan).Stop()
+	source := nodetest.OpenSource(t, plan)
+	r.broker.MQTT(t).Publish(&paho.Publish{Topic: "a"})
+	r.notices(source, "QoS 0")
+	testbroker.Must(t, errors.Join(r.broker.Wipe(), r.broker.Start()))
+	r.notices(nodetest.OpenSource(t, plan), "lost this session")
+}
+
+func TestOrderIsKeptWhileTheBrokerHasADeadConnection(t *testing.T) {
+	r, sent := newRig(t), nodetest.Numbered(20)
+	sink, proxy := r.sink("topic: a"), testbroker.NewProxy(t, r.broker.Addr(testbroker.MQTT))
+	r.Connection = fmt.Sprintf("%q", proxy.URL(testbroker.MQTT))
+	r.source("topic: a, durable: d")
+	proxy.Strand()
+	sink.Confirmed(sent[:10]...)
 	source := r.source("topic: a, durable: d")
-	nodetest.SameBodies(t, source.Consume(5), sent[:5])
-	source.Idle()
+	sink.Confirmed(sent[10:]...)
+	nodetest.SameBodies(t, source.Consume(len(sent)), sent)
+}
+
+func TestPacketsAreReadAsPahoReadsThem(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		sent := &packets.Publish{
+			Topic: rapid.String().Draw(t, "topic"), Payload: make([]byte, rapid.IntRange(0, 20_000).Draw(t, "size")),
+			QoS: rapid.ByteMax(1).Draw(t, "QoS"), PacketID: 7, Duplicate: rapid.Bool().Draw(t, "again"), Retain: rapid.Bool().Draw(t, "retain"),
+			Properties: &packets.Properties{ContentType: rapid.String().Draw(t, "type")},
+		}
+		var wire bytes.Buffer
+		_, _ = sent.WriteTo(&wire)
+		read := func(wire []byte) (packets.Packet, error) { return readPacket(bufio.NewReader(bytes.NewReader(wire))) }
+		want, _ := packets.ReadPacket(bytes.NewReader(wire.Bytes()))
+		if got, err := read(wire.Bytes()); !reflect.DeepEqual(got, want.Content) {
+			t.Fatalf("got %v and %v", got, err)
+		}
+		noise := rapid.SliceOfN(rapid.Byte(), 0, 8).Draw(t, "noise")
+		_, _ = read(append([]byte{wire.Bytes()[0], byte(len(noise))}, noise...)) // it must not panic
+	})
+	if got, err := readPacket(bufio.NewReader(strings.NewReader("\xE0\x00"))); !reflect.DeepEqual(got, &packets.Disconnect{}) {
+		t.Errorf("a bare DISCONNECT gave %v and %v", got, err)
+	}
 }
 
 func TestASilentBrokerIsNoticedAndAnIdleOneIsKept(t *testing.T) {

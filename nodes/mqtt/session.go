@@ -28,14 +28,9 @@ type session struct {
 	in        *bufio.Reader
 	accepted  *packets.Connack
 	keepAlive time.Duration
-	lost      func(error)
-
-	// alive ends, with the cause, when the connection does.
-	alive context.Context
-	end   context.CancelCauseFunc
-	// leaving ends when the goodbye is about to be sent.
-	leaving context.Context
-	leave   context.CancelFunc
+	life      *nodes.Life
+	// hungUp is closed when there is no more to read.
+	hungUp chan struct{}
 
 	writing sync.Mutex
 	out     *bufio.Writer
@@ -49,11 +44,10 @@ func dial(ctx context.Context, c *nodes.Connection, hello packets.Connect) (*ses
 	hello.ProtocolName, hello.ProtocolVersion = "MQTT", 5
 	hello.Username, hello.UsernameFlag = c.Username, c.Username != ""
 	hello.Password, hello.PasswordFlag = []byte(c.Password), c.Password != ""
-	hello.ClientID = cmp.Or(hello.ClientID, randomID())
 	hello.KeepAlive = uint16(min(math.Ceil(2*c.Heartbeat.Seconds()), math.MaxUint16))
 	hello.Properties = cmp.Or(hello.Properties, &packets.Properties{})
 	return nodes.Dial(ctx, c, func(_ context.Context, _ nodes.Server, socket net.Conn) (*session, error) {
-		s := &session{socket: socket, out: bufio.NewWriterSize(socket, socketBuffer), ponged: make(chan struct{}, 1)}
+		s := &session{socket: socket, out: bufio.NewWriter(socket), hungUp: make(chan struct{}), ponged: make(chan struct{}, 1)}
 		s.in = bufio.NewReaderSize(s, socketBuffer)
 		return s, s.greet(&hello)
 	})
@@ -77,10 +71,12 @@ func (s *session) greet(hello *packets.Connect) error {
 	if most := accepted.Properties.MaximumQOS; most != nil && *most == 0 {
 		return errors.New("the broker offers only QoS 0, which confirms nothing")
 	}
-	s.accepted = accepted
-	s.keepAlive = time.Duration(*cmp.Or(accepted.Properties.ServerKeepAlive, &hello.KeepAlive)) * time.Second
-	s.alive, s.end = context.WithCancelCause(context.Background())
-	s.leaving, s.leave = context.WithCancel(s.alive)
+	// A broker may ask for more pings. If it asks for fewer, or none, its death must still be noticed.
+	seconds := hello.KeepAlive
+	if asked := accepted.Properties.ServerKeepAlive; asked != nil && *asked > 0 {
+		seconds = min(cmp.Or(seconds, *asked), *asked)
+	}
+	s.accepted, s.keepAlive = accepted, time.Duration(seconds)*time.Second
 	return nil
 }
 
@@ -94,27 +90,21 @@ func (s *session) Read(into []byte) (int, error) {
 
 // start gives each packet that is not the session's own business to handle.
 func (s *session) start(lost func(error), handle func(packets.Packet) error) {
-	s.lost = lost
-	go func() { s.fail(s.readAll(handle)) }()
+	s.life = nodes.NewLife(lost)
 	go func() {
-		for beats := time.Tick(s.keepAlive / 2); ; {
-			select {
-			case <-beats:
-				_, _ = s.ping() // a failure ends the session
-			case <-s.leaving.Done():
-				return
-			}
-		}
+		defer close(s.hungUp)
+		s.fail(s.readAll(handle))
 	}()
+	go s.life.Every(s.keepAlive/2, func() { _, _ = s.ping() }) // a failure ends the session
 }
 
 func (s *session) readAll(handle func(packets.Packet) error) error {
 	for {
-		packet, err := packets.ReadPacket(s.in)
+		packet, err := readPacket(s.in)
 		if err != nil {
 			return fmt.Errorf("the connection broke: %w", err)
 		}
-		switch content := packet.Content.(type) {
+		switch content := packet.(type) {
 		case *packets.Disconnect:
 			return disconnected(reasonOf(content.ReasonCode, content.Properties))
 		case *packets.Pingresp:
@@ -133,13 +123,11 @@ func (s *session) ping() (int64, error) {
 	return s.pings.Add(1), s.check(s.send(&packets.Pingreq{}))
 }
 
-func (s *session) send(all ...io.WriterTo) error {
+func (s *session) send(packet io.WriterTo) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	for _, packet := range all {
-		if _, err := packet.WriteTo(s.out); err != nil {
-			return err
-		}
+	if _, err := packet.WriteTo(s.out); err != nil {
+		return err
 	}
 	return s.out.Flush()
 }
@@ -151,46 +139,25 @@ func (s *session) check(err error) error {
 	}
 	// A broker that hangs up says why first, and the reader is about to find that.
 	select {
-	case <-s.alive.Done():
+	case <-s.hungUp:
 	case <-time.After(200 * time.Millisecond):
 	}
 	s.fail(err)
-	return context.Cause(s.alive)
+	return s.life.Cause()
 }
 
 func (s *session) fail(err error) {
-	unexpected := s.leaving.Err() == nil
-	s.end(err)
+	s.life.Lose(err)
 	_ = s.socket.Close()
-	if unexpected {
-		s.lost(context.Cause(s.alive))
-	}
-}
-
-// await gives a channel's next value, unless the context or the session ends first.
-func await[T any](ctx context.Context, s *session, from <-chan T) (value T, err error) {
-	select {
-	case value = <-from:
-		return value, nil
-	default:
-	}
-	select {
-	case value = <-from:
-		return value, nil
-	case <-s.alive.Done():
-		return value, context.Cause(s.alive)
-	case <-ctx.Done():
-		return value, ctx.Err()
-	}
 }
 
 // Close lets the broker hang up, since a socket that is closed with data unread
 // is reset, and the last acknowledgements could be lost with it.
 func (s *session) Close() error {
-	s.leave()
-	impatience := time.AfterFunc(time.Second, func() { s.fail(net.ErrClosed) })
+	s.life.End()
+	impatience := time.AfterFunc(time.Second, func() { _ = s.socket.Close() })
 	defer impatience.Stop()
 	_ = s.send(&packets.Disconnect{Properties: &packets.Properties{}}) // a broken connection needs no goodbye
-	<-s.alive.Done()
+	<-s.hungUp
 	return nil
 }

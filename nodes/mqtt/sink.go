@@ -12,7 +12,6 @@ import (
 
 	"github.com/eclipse/paho.golang/packets"
 
-	"flowbridge/internal/message"
 	"flowbridge/nodes"
 )
 
@@ -43,14 +42,14 @@ type answer struct {
 
 func openSink(ctx context.Context, e nodes.Endpoint, fixed bool, link nodes.Link) (nodes.Sink, error) {
 	settings := e.Own.(*SinkSettings)
-	session, err := dial(ctx, e.Connection, packets.Connect{ClientID: settings.ClientID, CleanStart: true})
+	session, err := dial(ctx, e.Connection, packets.Connect{ClientID: cmp.Or(settings.ClientID, randomID()), CleanStart: true})
 	if err != nil {
 		return nil, err
 	}
 	limits := session.accepted.Properties
 	s := &sink{
 		session: session, fixed: fixed, replies: e.Replies, retain: settings.Retain, pending: map[uint16]pending{},
-		maxPacket: int(*cmp.Or(limits.MaximumPacketSize, new(uint32(2*message.MaxSize-1)))),
+		maxPacket: int(*cmp.Or(limits.MaximumPacketSize, new(uint32(maxPacket)))),
 		free:      make(chan uint16, max(min(link.Window, int(*cmp.Or(limits.ReceiveMaximum, new(uint16(math.MaxUint16))))), 1)),
 	}
 	for id := range cap(s.free) {
@@ -83,7 +82,7 @@ func (s *sink) Send(ctx context.Context, batch []nodes.Delivery) (nodes.Wait, er
 	answers, sent := make(chan answer, len(batch)), 0
 	wait := func(ctx context.Context) error {
 		for range sent {
-			a, err := await(ctx, s.session, answers)
+			a, err := nodes.During(ctx, s.life, answers)
 			if err != nil {
 				return err
 			}
@@ -102,7 +101,7 @@ func (s *sink) Send(ctx context.Context, batch []nodes.Delivery) (nodes.Wait, er
 				return wait, err
 			}
 		}
-		id, err := await(ctx, s.session, s.free)
+		id, err := nodes.During(ctx, s.life, s.free)
 		if err != nil {
 			return wait, err
 		}
