@@ -24,12 +24,8 @@ type client struct {
 	js     jetstream.JetStream
 	socket net.Conn
 	link   nodes.Link
-	// alive ends, with the cause, when the connection is lost or closed.
-	alive context.Context
-	end   context.CancelCauseFunc
+	life   *nodes.Life
 }
-
-var newInbox = nats.NewInbox
 
 // dialled hands the library a socket that is already open.
 type dialled struct{ socket net.Conn }
@@ -38,6 +34,10 @@ func (d dialled) Dial(string, string) (net.Conn, error) { return d.socket, nil }
 
 // dial connects. denied hears of each thing that the server does not permit.
 func dial(ctx context.Context, connection *nodes.Connection, link nodes.Link, denied func(*client, error)) (*client, error) {
+	user, err := login(connection)
+	if err != nil {
+		return nil, nodes.Outage(err)
+	}
 	// A NATS server greets before TLS, so that is left to the library.
 	plain := *connection
 	plain.Servers = nil
@@ -45,13 +45,12 @@ func dial(ctx context.Context, connection *nodes.Connection, link nodes.Link, de
 		plain.Servers = append(plain.Servers, nodes.Server{URL: server.URL})
 	}
 	return nodes.Dial(ctx, &plain, func(_ context.Context, server nodes.Server, socket net.Conn) (_ *client, err error) {
-		c := &client{socket: socket, link: link}
-		c.alive, c.end = context.WithCancelCause(context.Background())
+		c := &client{socket: socket, link: link, life: nodes.NewLife(link.Lost)}
 		options := []nats.Option{
 			nats.Name("flowbridge"), nats.NoReconnect(), nats.SetCustomDialer(dialled{socket}), nats.SkipHostLookup(),
-			nats.Timeout(answerTimeout), nats.PingInterval(connection.Heartbeat), login(connection),
+			nats.Timeout(answerTimeout), nats.PingInterval(connection.Heartbeat), user,
 			nats.ClosedHandler(func(conn *nats.Conn) {
-				c.lose(fmt.Errorf("the connection broke: %w", cmp.Or(conn.LastError(), nats.ErrConnectionClosed)))
+				c.life.Lose(fmt.Errorf("the connection broke: %w", cmp.Or(conn.LastError(), nats.ErrConnectionClosed)))
 			}),
 			nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
 				if errors.Is(err, nats.ErrPermissionViolation) {
@@ -63,51 +62,29 @@ func dial(ctx context.Context, connection *nodes.Connection, link nodes.Link, de
 			options = append(options, nats.Secure(secure))
 		}
 		if c.conn, err = nats.Connect(server.URL.Host, append(options, nats.NoCallbacksAfterClientClose())...); err != nil {
-			c.end(err)
+			c.life.End()
 			return nil, err
 		}
-		c.js, err = jetstream.New(c.conn, jetstream.WithDefaultTimeout(answerTimeout))
+		c.js, err = jetstream.New(c.conn, jetstream.WithDefaultTimeout(answerTimeout), jetstream.WithPublishAsyncMaxPending(2*link.Window+1))
 		return c, err
 	})
 }
 
-// login takes a password with no user for a token.
-func login(c *nodes.Connection) nats.Option {
-	if c.Username == "" {
-		return nats.Token(string(c.Password))
-	}
-	return nats.UserInfo(c.Username, string(c.Password))
-}
-
 // giveUp is what a denial means to a source.
-func giveUp(c *client, denial error) { c.lose(nodes.Outage(denial)) }
-
-func (c *client) lose(err error) {
-	if c.alive.Err() == nil {
-		c.end(err)
-		c.link.Lost(err)
-	}
-}
+func giveUp(c *client, denial error) { c.life.Lose(nodes.Outage(denial)) }
 
 // ask makes a call that the server must answer in time, and that ends with the connection.
 func (c *client) ask(ctx context.Context, call func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
-	defer context.AfterFunc(c.alive, cancel)()
-	return c.explain(call(ctx))
-}
-
-// explain replaces an error that only echoes the connection's end with the cause.
-func (c *client) explain(err error) error {
-	if err == nil {
-		return nil
-	}
-	return cmp.Or(context.Cause(c.alive), err)
+	ctx, release := c.life.Bound(ctx)
+	defer release()
+	return c.life.Explain(call(ctx))
 }
 
 // close runs farewell, and waits for the server to have read it, within a second.
 func (c *client) close(farewell func()) {
-	c.end(net.ErrClosed)
+	c.life.End()
 	impatience := time.AfterFunc(time.Second, func() { _ = c.socket.Close() })
 	defer impatience.Stop()
 	farewell()

@@ -26,9 +26,9 @@ func (p consumer) open(ctx context.Context, link nodes.Link) (nodes.Source, erro
 	}
 	var source nodes.Source
 	err = c.ask(ctx, func(ctx context.Context) error {
-		info, err := p.ensure(ctx, c)
+		found, err := p.ensure(ctx, c)
 		if err == nil {
-			source, err = newPuller(c, info)
+			source, err = newPuller(c, found)
 		}
 		return err
 	})
@@ -39,7 +39,7 @@ func (p consumer) open(ctx context.Context, link nodes.Link) (nodes.Source, erro
 	return source, nil
 }
 
-func (p consumer) ensure(ctx context.Context, c *client) (*jetstream.ConsumerInfo, error) {
+func (p consumer) ensure(ctx context.Context, c *client) (jetstream.Consumer, error) {
 	stream, err := c.ensureStream(ctx, p.subject, p.Declare, p.retention)
 	if err != nil {
 		return nil, err
@@ -58,7 +58,10 @@ func (p consumer) ensure(ctx context.Context, c *client) (*jetstream.ConsumerInf
 	if info.Config.AckPolicy != jetstream.AckExplicitPolicy || info.Config.HeadersOnly {
 		return nil, fmt.Errorf("the consumer %s could lose messages; it must have explicit acknowledgements, and deliver bodies", p.name)
 	}
-	return info, nil
+	if info.Config.MaxDeliver > 0 {
+		c.link.Notice("the consumer gives up on a message after max_deliver tries, and each crash or reconnect is one; set it to -1")
+	}
+	return found, nil
 }
 
 func (p consumer) remove(ctx context.Context) error {

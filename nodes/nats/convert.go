@@ -36,7 +36,7 @@ func toMsg(m *message.Message, subject string, stored bool) (_ *nats.Msg, err er
 	if msg.Data, err = m.Payload(); err != nil {
 		return nil, fmt.Errorf("the body: %w", err)
 	}
-	if reply, isTopic := strings.CutPrefix(m.Headers.ReplyTo, topicPrefix); isTopic && !stored && checkSubject(reply, false) == nil {
+	if reply, isTopic := strings.CutPrefix(m.Headers.ReplyTo, topicPrefix); isTopic && !stored && checkSubject(reply) == nil {
 		msg.Reply, carried = reply, noField&^message.ReplyTo
 	}
 	for name, value := range m.Described().Outgoing(carried) {

@@ -8,26 +8,27 @@ import (
 	"sync"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"flowbridge/nodes"
 )
 
-// denials collects the subjects that a sink may not publish to. The server drops
-// such a message, and says so apart from it.
+// denials collects the messages that a sink was not allowed to publish. The server
+// drops each, and says so apart from it, naming only the subject.
 type denials struct {
-	// none ends at the first denial of anything.
-	none  context.Context
-	first context.CancelFunc
-	added chan struct{}
+	// mayAsk ends when a question to JetStream is denied.
+	mayAsk     context.Context
+	stopAsking context.CancelFunc
+	added      chan struct{}
 
 	mu        sync.Mutex
-	bySubject map[string]error
+	bySubject map[string][]error
 	last      error
 }
 
 func newDenials() *denials {
-	d := &denials{added: make(chan struct{}, 1), bySubject: map[string]error{}}
-	d.none, d.first = context.WithCancel(context.Background())
+	d := &denials{added: make(chan struct{}, 1), bySubject: map[string][]error{}}
+	d.mayAsk, d.stopAsking = context.WithCancel(context.Background())
 	return d
 }
 
@@ -35,12 +36,13 @@ func (d *denials) add(c *client, denial error) {
 	_, quoted, isPublish := strings.Cut(denial.Error(), "for Publish to ")
 	subject, err := strconv.Unquote(quoted)
 	d.mu.Lock()
-	d.bySubject[subject], d.last = denial, denial
+	d.bySubject[subject], d.last = append(d.bySubject[subject], denial), denial
 	d.mu.Unlock()
 	if isPublish && err != nil {
 		giveUp(c, denial) // it may be about any message
+	} else if !isPublish || strings.HasPrefix(subject, jetstream.DefaultAPIPrefix) {
+		d.stopAsking()
 	}
-	d.first()
 	nodes.Wake(d.added)
 }
 
@@ -62,8 +64,16 @@ func (d *denials) catchUp(ctx context.Context, conn *nats.Conn) error {
 	}
 }
 
-func (d *denials) of(subject string) error {
+// take uses up a denial, so that a subject which is allowed later is not held to it.
+func (d *denials) take(subject string) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.bySubject[subject]
+	denied := d.bySubject[subject]
+	if len(denied) == 0 {
+		return nil
+	}
+	if d.bySubject[subject] = denied[1:]; len(denied) == 1 {
+		delete(d.bySubject, subject)
+	}
+	return denied[0]
 }

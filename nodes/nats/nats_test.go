@@ -76,6 +76,81 @@ func TestOrderIsKeptAfterCrashes(t *testing.T) {
 	}
 }
 
+func TestOrderIsKeptWhileTheServerHasADeadConnection(t *testing.T) {
+	r, sent := newRig(t), nodetest.Numbered(3)
+	sink, proxy := r.sink("queue: NAME"), testbroker.NewProxy(t, r.broker.Addr(testbroker.NATS))
+	r.Connection = fmt.Sprintf("%q", proxy.URL(testbroker.NATS))
+	const settings = "queue: NAME, nats: {ack_wait: 1s, consumer: c}"
+	r.source(settings).Idle()
+	testbroker.Eventually(t, "a pull request", func() bool {
+		consumer, err := r.js.Consumer(t.Context(), nameFor(r.name), "c")
+		return err == nil && consumer.CachedInfo().NumWaiting > 0
+	})
+	proxy.Strand()
+	source := r.source(settings)
+	sink.Confirmed(sent...) // the first goes to the dead connection
+	nodetest.SameBodies(t, nodetest.Messages(t, source.Take(len(sent))), sent)
+}
+
+func TestAPullIsBoundedInBytes(t *testing.T) {
+	r, sent := newRig(t), nodetest.Numbered(40)
+	for _, m := range sent {
+		m.Body = append(m.Body, make([]byte, 1<<20)...)
+	}
+	r.sink("queue: NAME").Confirmed(sent...)
+	source := r.source("queue: NAME, nats: {consumer: c}")
+	first, err := source.Next(nodetest.Within(t, nodetest.Patience), 500)
+	testbroker.Must(t, err)
+	var info *jetstream.ConsumerInfo
+	testbroker.Eventually(t, "the end of the pull", func() bool {
+		consumer, err := r.js.Consumer(t.Context(), nameFor(r.name), "c")
+		testbroker.Must(t, err)
+		info = consumer.CachedInfo()
+		return info.NumWaiting == 0
+	})
+	if info.NumAckPending > 16 {
+		t.Errorf("%d MiB were taken", info.NumAckPending)
+	}
+	nodetest.SameBodies(t, append(nodetest.Messages(t, first), source.Consume(len(sent)-len(first))...), sent)
+}
+
+func TestASourceMissesNoPartOfItsSubject(t *testing.T) {
+	r := newRig(t)
+	r.sink("queue: NAME.eu")
+	r.openFails(`queue: "NAME.*"`, "holds only")
+	r.sink("queue: NAME.us")
+	r.openFails(`queue: "NAME.*"`, "several streams")
+}
+
+func TestATopicIsConfirmedByAStreamThatIsMadeLater(t *testing.T) {
+	r := newRig(t)
+	sink := r.sink("topic: NAME")
+	r.stream(jetstream.StreamConfig{MaxMsgs: 1, Discard: jetstream.DiscardNew})
+	testbroker.Eventually(t, "the full stream's no", func() bool { return nodes.KindOf(sink.Deliver(nodetest.Text("a"))[0].Err) == nodes.KindOutage })
+}
+
+func TestACoreSubjectBesideAStreamNeedsNoAnswer(t *testing.T) {
+	r, m := newRig(t), nodetest.Text("a")
+	r.stream(jetstream.StreamConfig{})
+	source := r.source("topic: NAME.loose")
+	m.Headers.Type = "loose"
+	r.sink(`topic: "NAME.{{ headers.type }}"`).Confirmed(m)
+	if got := source.Consume(1)[0]; got.Headers.ReplyTo != "" {
+		t.Errorf("it asks for a reply to %s", got.Headers.ReplyTo)
+	}
+}
+
+func TestPatternsCoverSubjects(t *testing.T) {
+	for pair, want := range map[string]bool{
+		"a a": true, "a.* a.b": true, "a.> a.b.c": true, "> a": true, "a.* a.*": true, "a.> a.*": true,
+		"a a.b": false, "a.b a": false, "a.> a": false, "a.* a.b.c": false, "a.b a.*": false, "a.* a.>": false,
+	} {
+		if pattern, subject, _ := strings.Cut(pair, " "); covers(pattern, subject) != want {
+			t.Errorf("%s covers %s: %t", pattern, subject, !want)
+		}
+	}
+}
+
 func TestAnyPropertySurvivesAndNoneGivesOrders(t *testing.T) {
 	r := newRig(t)
 	r.stream(jetstream.StreamConfig{})

@@ -17,7 +17,11 @@ import (
 	"flowbridge/nodes"
 )
 
-const pullLife = 5 * time.Second
+const (
+	pullLife = 5 * time.Second
+	// timerSlack allows for the server's timers being late.
+	timerSlack = 250 * time.Millisecond
+)
 
 // A puller is a source on a JetStream consumer. It makes its own pull requests,
 // because the library's hold messages where nothing can report progress on them.
@@ -28,10 +32,9 @@ type puller struct {
 	inbox       *nats.Subscription
 	// changed wakes Receive.
 	changed chan struct{}
-	// Messages that an earlier connection left unacknowledged come again only when
-	// their ack wait is over. To keep the order, nothing is pulled until then.
+	// turn is closed once earlier connections hold no message. leftOver then counts those that they left.
+	turn     chan struct{}
 	leftOver int
-	startAt  time.Time
 
 	mu sync.Mutex
 	// held has the acknowledgement subject of each message, by its place in the stream.
@@ -44,40 +47,53 @@ type puller struct {
 	sorting bool
 }
 
-func newPuller(c *client, info *jetstream.ConsumerInfo) (_ *puller, err error) {
+func newPuller(c *client, consumer jetstream.Consumer) (_ *puller, err error) {
+	info := consumer.CachedInfo()
 	p := &puller{
-		client: c, config: info.Config, changed: make(chan struct{}, 1), held: map[uint64]string{},
+		client: c, config: info.Config, changed: make(chan struct{}, 1), turn: make(chan struct{}), held: map[uint64]string{},
 		pullSubject: jetstream.DefaultAPIPrefix + "CONSUMER.MSG.NEXT." + info.Stream + "." + info.Name,
 	}
-	if p.leftOver = info.NumAckPending; p.leftOver > 0 {
-		p.startAt = time.Now().Add(p.config.AckWait + 250*time.Millisecond)
-	}
-	if p.inbox, err = c.conn.Subscribe(newInbox(), p.arrive); err != nil {
+	if p.inbox, err = c.conn.Subscribe(nats.NewInbox(), p.arrive); err != nil {
 		return nil, err
 	}
-	go p.reportProgress()
+	go p.awaitTurn(consumer)
+	go p.life.Every(min(p.config.AckWait/3, pullLife), p.reportProgress)
 	return p, p.inbox.SetPendingLimits(-1, -1) // the pull requests are the limit
 }
 
-func (p *puller) Receive(ctx context.Context, batch []nodes.Received) ([]nodes.Received, error) {
-	for p.alive.Err() == nil {
-		var started <-chan time.Time
-		if wait := time.Until(p.startAt); wait > 0 {
-			started = time.After(wait)
-		} else if batch = p.take(batch); len(batch) > 0 {
-			return batch, nil
-		} else if err := p.pull(cap(batch)); err != nil {
-			return nil, p.explain(err)
-		}
-		select {
-		case <-started:
-		case <-p.changed:
-		case <-p.alive.Done():
-		case <-ctx.Done():
-			return nil, ctx.Err()
+// awaitTurn keeps the order after a broken connection. The server may go on filling
+// that one's pull request, and sends its messages again only after their ack wait.
+func (p *puller) awaitTurn(consumer jetstream.Consumer) {
+	outwait := func(wait time.Duration) { _, _ = nodes.During(p.life, p.life, time.After(wait+timerSlack)) }
+	info := consumer.CachedInfo()
+	if info.NumWaiting > 0 {
+		outwait(pullLife)
+		err := p.ask(p.life, func(ctx context.Context) (err error) {
+			info, err = consumer.Info(ctx)
+			return err
+		})
+		if err != nil {
+			p.life.Lose(nodes.Outage(fmt.Errorf("the consumer %s is out of reach: %w", p.config.Name, err)))
+			return
 		}
 	}
-	return nil, context.Cause(p.alive)
+	if p.leftOver = info.NumAckPending; p.leftOver > 0 {
+		outwait(p.config.AckWait)
+	}
+	close(p.turn)
+}
+
+func (p *puller) Receive(ctx context.Context, batch []nodes.Received) ([]nodes.Received, error) {
+	_, err := nodes.During(ctx, p.life, p.turn)
+	for err == nil && p.life.Err() == nil {
+		if batch = p.take(batch); len(batch) > 0 {
+			return batch, nil
+		}
+		if err = p.life.Explain(p.pull(cap(batch))); err == nil {
+			_, err = nodes.During(ctx, p.life, p.changed)
+		}
+	}
+	return nil, cmp.Or(err, p.life.Cause())
 }
 
 func (p *puller) take(batch []nodes.Received) []nodes.Received {
@@ -105,13 +121,22 @@ func (p *puller) pull(want int) error {
 		p.mu.Unlock()
 		return nil
 	}
-	request := fmt.Appendf(nil, `{"batch":%d,"expires":%d}`, want, min(pullLife, cmp.Or(p.config.MaxRequestExpires, pullLife)))
+	request := fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d}`, want, p.pullBytes(), min(pullLife, cmp.Or(p.config.MaxRequestExpires, pullLife)))
 	if p.leftOver > 0 {
 		request = fmt.Appendf(nil, `{"batch":%d,"no_wait":true}`, want)
 	}
 	p.owed, p.heardAt, p.sorting, p.leftOver = want, time.Now(), p.leftOver > 0, 0
 	p.mu.Unlock()
 	return p.conn.PublishRequest(p.pullSubject, p.inbox.Subject, request)
+}
+
+// pullBytes always has room for one message. It is 0, for no limit, if the consumer allows less.
+func (p *puller) pullBytes() int {
+	bytes := max(p.link.WindowBytes/2, 2*int(p.conn.MaxPayload()))
+	if most := p.config.MaxRequestMaxBytes; most > 0 && most < bytes {
+		return 0
+	}
+	return bytes
 }
 
 func (p *puller) arrive(msg *nats.Msg) {
@@ -137,8 +162,11 @@ func (p *puller) arrive(msg *nats.Msg) {
 
 func (p *puller) endPull(status, description string) {
 	const noMessages, timedOut = 404, 408
-	if code, _ := strconv.Atoi(status); code != noMessages && code != timedOut {
-		p.lose(nodes.Outage(fmt.Errorf("the consumer %s is out of reach: %s %s", p.config.Name, status, description)))
+	switch code, _ := strconv.Atoi(status); {
+	case description == "Batch Completed": // owed says as much, and may by now be the next request's
+		return
+	case code != noMessages && code != timedOut && description != "Message Size Exceeds MaxBytes":
+		p.life.Lose(nodes.Outage(fmt.Errorf("the consumer %s is out of reach: %s %s", p.config.Name, status, description)))
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -147,19 +175,12 @@ func (p *puller) endPull(status, description string) {
 
 // reportProgress keeps the server from sending again what the flow still works on.
 func (p *puller) reportProgress() {
-	for beats := time.Tick(min(p.config.AckWait/3, pullLife)); ; {
-		select {
-		case <-beats:
-		case <-p.alive.Done():
-			return
-		}
-		p.answerAll("+WPI")
-		p.mu.Lock()
-		forgotten := p.owed > 0 && time.Since(p.heardAt) > answerTimeout
-		p.mu.Unlock()
-		if forgotten {
-			p.lose(nodes.Outage(fmt.Errorf("the consumer %s does not answer", p.config.Name)))
-		}
+	p.answerAll("+WPI")
+	p.mu.Lock()
+	forgotten := p.owed > 0 && time.Since(p.heardAt) > answerTimeout
+	p.mu.Unlock()
+	if forgotten {
+		p.life.Lose(nodes.Outage(fmt.Errorf("the consumer %s does not answer", p.config.Name)))
 	}
 }
 
@@ -188,7 +209,7 @@ func (p *puller) Ack(ctx context.Context, acks []nodes.Ack) error {
 			})
 		}
 		if err := p.conn.Publish(subject, nil); err != nil {
-			return p.explain(err)
+			return p.life.Explain(err)
 		}
 	}
 	return nil

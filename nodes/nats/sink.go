@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -13,86 +14,34 @@ import (
 	"flowbridge/nodes"
 )
 
-// A target is the plan of a sink. Its pattern covers each subject that it may write to.
-type target struct {
-	nodes.Endpoint
-	pattern string
-	fixed   bool
-}
-
 type sink struct {
 	*client
 	*target
 	denials *denials
-	// stored says that JetStream confirms each message.
-	stored bool
+	// streamed has the patterns whose messages JetStream confirms, as of lookedAt.
+	streamed []string
+	lookedAt time.Time
 	// duplicates is how long the stream remembers an id.
 	duplicates time.Duration
-}
-
-func (t *target) open(ctx context.Context, link nodes.Link) (_ nodes.Sink, err error) {
-	s := &sink{target: t, denials: newDenials()}
-	if s.client, err = dial(ctx, t.Connection, link, s.denials.add); err != nil {
-		return nil, err
-	}
-	if err = s.ask(ctx, s.findTarget); err == nil {
-		s.js, err = jetstream.New(s.conn, jetstream.WithPublishAsyncMaxPending(2*link.Window+1))
-	}
-	if err != nil {
-		_ = s.Close()
-		return nil, nodes.Outage(err)
-	}
-	return s, nil
-}
-
-func (s *sink) findTarget(ctx context.Context) error {
-	switch {
-	case s.Replies:
-		return nil
-	case s.Queue.Value == nil:
-		return s.lookForStream(ctx)
-	}
-	s.stored = true
-	if !s.fixed {
-		return nil
-	}
-	stream, err := s.ensureStream(ctx, s.pattern, s.Declare, jetstream.WorkQueuePolicy)
-	if err != nil {
-		return err
-	}
-	if s.duplicates = stream.CachedInfo().Config.Duplicates; s.ExactlyOnce && s.duplicates == 0 {
-		return errors.New("the stream has no duplicate window, so exactly-once cannot hold")
-	}
-	return nil
-}
-
-// lookForStream makes a topic that a stream holds as safe as a queue. A server with
-// no JetStream, or a user who may not ask, has only core subjects.
-func (s *sink) lookForStream(ctx context.Context) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(s.denials.none, cancel)()
-	_, err := s.js.StreamNameBySubject(ctx, s.pattern)
-	s.stored = err == nil
-	if s.denials.none.Err() != nil || errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrStreamNotFound) ||
-		errors.Is(err, jetstream.ErrJetStreamNotEnabled) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount) {
-		return nil
-	}
-	return err
+	// written counts batches, and read those of them that the server is known to have read.
+	written atomic.Int64
+	read    int64
 }
 
 func (s *sink) Remembers() (int, time.Duration) { return 0, s.duplicates }
 
-func (s *sink) Send(_ context.Context, batch []nodes.Delivery) (nodes.Wait, error) {
+func (s *sink) Send(ctx context.Context, batch []nodes.Delivery) (nodes.Wait, error) {
+	s.keepLooking(ctx)
 	answers := make([]jetstream.PubAckFuture, len(batch))
 	for i := range batch {
 		d := &batch[i]
-		msg, err := s.prepare(d)
+		stored := s.stores(d.Address.Name)
+		msg, err := s.prepare(d, stored)
 		if err != nil {
 			d.Fail(nodes.BadMessage(err))
 			continue
 		}
-		if s.stored {
+		if stored {
 			answers[i], err = s.js.PublishMsgAsync(msg, jetstream.WithRetryAttempts(0)) // a retry would change the order
 		} else {
 			err = s.conn.PublishMsg(msg)
@@ -100,57 +49,74 @@ func (s *sink) Send(_ context.Context, batch []nodes.Delivery) (nodes.Wait, erro
 		if errors.Is(err, nats.ErrMaxPayload) {
 			d.Fail(nodes.BadMessage(fmt.Errorf("the message is larger than the server's max_payload of %d bytes", s.conn.MaxPayload())))
 		} else if err != nil {
-			return nil, s.explain(err)
+			return nil, s.life.Explain(err)
 		}
 	}
+	number := s.written.Add(1)
 	return func(ctx context.Context) error {
-		return s.ask(ctx, func(ctx context.Context) error { return s.settle(ctx, batch, answers) })
+		return s.ask(ctx, func(ctx context.Context) error { return s.settle(ctx, batch, answers, s.awaitReading(ctx, number)) })
 	}, nil
 }
 
-func (s *sink) prepare(d *nodes.Delivery) (*nats.Msg, error) {
+func (s *sink) prepare(d *nodes.Delivery, stored bool) (*nats.Msg, error) {
 	subject := d.Address.Name
 	if s.Replies {
 		subject = strings.TrimPrefix(subject, topicPrefix)
-		if err := checkSubject(subject, false); err != nil || strings.HasPrefix(subject, "$") {
+		if err := checkSubject(subject); err != nil || strings.HasPrefix(subject, "$") {
 			return nil, fmt.Errorf("%.100q is no subject to send a reply to", subject)
 		}
 	}
-	msg, err := toMsg(d.Message, subject, s.stored)
+	msg, err := toMsg(d.Message, subject, stored)
 	if err == nil && d.UniqueID != "" {
 		msg.Header.Set(nats.MsgIdHdr, d.UniqueID)
 	}
 	return msg, err
 }
 
-// settle first makes sure that the server has read the batch, and so has said what it denies.
-func (s *sink) settle(ctx context.Context, batch []nodes.Delivery, answers []jetstream.PubAckFuture) error {
-	broken := s.conn.FlushWithContext(ctx)
-	if broken == nil {
-		broken = s.denials.catchUp(ctx, s.conn)
+// awaitReading makes sure that the server has read a batch, and so has said what it
+// denies. One round trip serves all the batches that were written before it.
+func (s *sink) awaitReading(ctx context.Context, batch int64) error {
+	if batch <= s.read {
+		return nil
 	}
+	written := s.written.Load()
+	err := s.conn.FlushWithContext(ctx)
+	if err == nil {
+		err = s.denials.catchUp(ctx, s.conn)
+	}
+	if err == nil {
+		s.read = written
+	}
+	return err
+}
+
+// settle, if the connection is broken, gives only the verdicts that are known.
+func (s *sink) settle(ctx context.Context, batch []nodes.Delivery, answers []jetstream.PubAckFuture, broken error) error {
 	for i := range batch {
-		d := &batch[i]
-		denial := s.denials.of(strings.TrimPrefix(d.Address.Name, topicPrefix))
-		switch {
+		switch d := &batch[i]; {
 		case d.Verdict != nodes.InDoubt:
-		case broken != nil:
-			if answers[i] != nil && len(answers[i].Ok()) > 0 {
-				d.Confirm()
-			}
-		case denial != nil && s.fixed:
-			return nodes.Outage(denial)
-		case denial != nil:
-			d.Fail(nodes.Refusal(denial))
-		case !s.stored:
+		case answers[i] != nil && len(answers[i].Ok()) > 0:
 			d.Confirm()
-		default:
-			if err := s.await(ctx, d, answers[i]); err != nil {
-				return err
-			}
+		case broken == nil:
+			broken = s.settleOne(ctx, d, answers[i])
 		}
 	}
 	return broken
+}
+
+// settleOne takes no answer for a core subject.
+func (s *sink) settleOne(ctx context.Context, d *nodes.Delivery, answer jetstream.PubAckFuture) error {
+	switch denial := s.denials.take(strings.TrimPrefix(d.Address.Name, topicPrefix)); {
+	case denial != nil && s.fixed:
+		return nodes.Outage(denial)
+	case denial != nil:
+		d.Fail(nodes.Refusal(denial))
+	case answer == nil:
+		d.Confirm()
+	default:
+		return s.await(ctx, d, answer)
+	}
+	return nil
 }
 
 func (s *sink) await(ctx context.Context, d *nodes.Delivery, answer jetstream.PubAckFuture) error {
@@ -176,10 +142,8 @@ func (s *sink) judge(ctx context.Context, d *nodes.Delivery, err error) error {
 		d.Fail(nodes.Refusal(err))
 	case answered: // the stream or the server is full
 		d.Fail(nodes.Outage(err))
-	case s.fixed || !s.outsideStreams(ctx, d.Address.Name):
+	case s.fixed || s.isTopic() || !s.outsideStreams(ctx, d.Address.Name):
 		return nodes.Outage(err)
-	case s.Queue.Value == nil: // a core subject beside those of a stream
-		d.Confirm()
 	default:
 		d.Fail(nodes.Refusal(fmt.Errorf("no stream holds the subject %s", d.Address.Name)))
 	}

@@ -48,7 +48,7 @@ func (s *subscription) Receive(ctx context.Context, batch []nodes.Received) ([]n
 		case err != nil && len(batch) > 0:
 			return batch, nil
 		case err != nil:
-			return nil, s.explain(err)
+			return nil, s.life.Explain(err)
 		default:
 			var known message.Headers
 			if msg.Reply != "" {
