@@ -5,13 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"slices"
+	"strings"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/sasl/plain"
-	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"flowbridge/internal/message"
 	"flowbridge/nodes"
@@ -26,31 +23,19 @@ const maxRequest = 2 * message.MaxSize
 type cluster struct {
 	*kgo.Client
 	link nodes.Link
-	// alive ends, with the cause, when the cluster is lost or closed.
-	alive context.Context
-	end   context.CancelCauseFunc
+	life *nodes.Life
 	// suspect makes the watch look at once.
 	suspect chan struct{}
 }
 
 func newCluster(link nodes.Link) *cluster {
-	c := &cluster{link: link, suspect: make(chan struct{}, 1)}
-	c.alive, c.end = context.WithCancelCause(context.Background())
-	return c
+	return &cluster{link: link, life: nodes.NewLife(link.Lost), suspect: make(chan struct{}, 1)}
 }
 
 // connect logs in, and makes sure of the fixed topic if there is one.
 func (c *cluster) connect(ctx context.Context, e nodes.Endpoint, topic string, options ...kgo.Opt) (err error) {
-	// Only a server that answers becomes the library's seed. It keeps going back to its
-	// seeds, and gives up on a request if one of them accepts the connection and hangs up.
-	for _, server := range e.Connection.Servers {
-		if c.Client, err = logIn(ctx, e.Connection, server, append(options, kgo.WithContext(c.alive), kgo.WithHooks(c))); err == nil {
-			break
-		}
-		err = fmt.Errorf("cannot connect to %s: %w", server.URL.Host, err)
-	}
-	if err != nil {
-		c.end(err)
+	if err := c.seed(ctx, e.Connection, append(options, kgo.WithContext(c.life), kgo.WithHooks(c))); err != nil {
+		c.life.End()
 		return nodes.Outage(err)
 	}
 	var id topicID
@@ -64,22 +49,18 @@ func (c *cluster) connect(ctx context.Context, e nodes.Endpoint, topic string, o
 	return nil
 }
 
-// logIn gives each mechanism a client of its own. The library would offer the next
-// on the same connection, but Kafka hangs up after one that it does not support.
-func logIn(ctx context.Context, c *nodes.Connection, server nodes.Server, options []kgo.Opt) (client *kgo.Client, err error) {
-	for _, login := range logins(c) {
-		if client, err = kgo.NewClient(append(append(clientOptions(server), options...), login)...); err != nil {
-			return nil, err
+// seed gives the library only a server that answers. It keeps going back to its seeds,
+// and gives up on a request if one of them accepts the connection and hangs up.
+func (c *cluster) seed(ctx context.Context, connection *nodes.Connection, options []kgo.Opt) (err error) {
+	var failures []string
+	ways := logins(c.life, connection)
+	for _, server := range connection.Servers {
+		if c.Client, err = logIn(ctx, ways, append(clientOptions(server), options...)); err == nil {
+			return nil
 		}
-		if err = client.Ping(ctx); err == nil {
-			return client, nil
-		}
-		client.Close()
-		if !errors.Is(err, kerr.UnsupportedSaslMechanism) {
-			break
-		}
+		failures = append(failures, fmt.Sprintf("cannot connect to %s: %v", server.URL.Host, err))
 	}
-	return nil, err
+	return errors.New(strings.Join(failures, "; "))
 }
 
 func clientOptions(server nodes.Server) []kgo.Opt {
@@ -98,21 +79,6 @@ func clientOptions(server nodes.Server) []kgo.Opt {
 	return options
 }
 
-func logins(c *nodes.Connection) []kgo.Opt {
-	if c.Username == "" {
-		return []kgo.Opt{kgo.SASL()}
-	}
-	salted := scram.Auth{User: c.Username, Pass: string(c.Password)}
-	strongestFirst := []kgo.Opt{
-		kgo.SASL(salted.AsSha512Mechanism()), kgo.SASL(salted.AsSha256Mechanism()),
-		kgo.SASL(plain.Auth{User: c.Username, Pass: string(c.Password)}.AsMechanism()),
-	}
-	if i := slices.Index([]string{"scram-sha-512", "scram-sha-256", "plain"}, c.Own.(*ConnectionSettings).SASL); i >= 0 {
-		return strongestFirst[i : i+1]
-	}
-	return strongestFirst
-}
-
 // OnBrokerConnect is a hook of the library.
 func (c *cluster) OnBrokerConnect(_ kgo.BrokerMetadata, _ time.Duration, _ net.Conn, err error) {
 	if err != nil {
@@ -121,21 +87,21 @@ func (c *cluster) OnBrokerConnect(_ kgo.BrokerMetadata, _ time.Duration, _ net.C
 }
 
 func (c *cluster) watch(every time.Duration, topic string, id topicID) {
-	for beats := time.Tick(every); c.alive.Err() == nil; {
+	for beats := time.Tick(every); c.life.Err() == nil; {
 		select {
 		case <-beats:
 		case <-c.suspect:
-		case <-c.alive.Done():
+		case <-c.life.Done():
 			return
 		}
 		if err := c.check(topic, id); err != nil {
-			c.lose(err)
+			c.life.Lose(nodes.Outage(err))
 		}
 	}
 }
 
 func (c *cluster) check(topic string, id topicID) error {
-	ctx, cancel := context.WithTimeout(c.alive, answerTimeout)
+	ctx, cancel := context.WithTimeout(c.life, answerTimeout)
 	defer cancel()
 	now, err := c.findTopic(ctx, topic)
 	switch {
@@ -149,23 +115,7 @@ func (c *cluster) check(topic string, id topicID) error {
 	return nil
 }
 
-func (c *cluster) lose(err error) {
-	if c.alive.Err() == nil {
-		err = nodes.Outage(err)
-		c.end(err)
-		c.link.Lost(err)
-	}
-}
-
-// explain replaces an error that only echoes the cluster's end with the cause.
-func (c *cluster) explain(err error) error {
-	if cause := context.Cause(c.alive); cause != nil {
-		return cause
-	}
-	return err
-}
-
 func (c *cluster) close() {
-	c.end(net.ErrClosed)
+	c.life.End()
 	c.CloseAllowingRebalance()
 }

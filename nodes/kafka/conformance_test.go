@@ -1,10 +1,14 @@
 package kafka
 
 import (
+	"encoding/base64"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"flowbridge/internal/message"
 	"flowbridge/internal/testbroker"
@@ -86,6 +90,38 @@ func TestLoginsAndTLS(t *testing.T) {
 	}
 	r.Connection = fmt.Sprintf("%q", r.broker.TLSURL(testbroker.Kafka))
 	r.openFails("", "certificate")
+}
+
+func TestOAuth(t *testing.T) {
+	t.Parallel()
+	broker := testbroker.Private(t, testbroker.KafkaServer, testbroker.Options{Config: []string{
+		"listener.name.open.sasl.enabled.mechanisms=OAUTHBEARER",
+		`listener.name.open.oauthbearer.sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required ` +
+			`unsecuredLoginStringClaim_sub="broker" unsecuredValidatorRequiredScope="write";`,
+	}})
+	issuer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		if id, secret, _ := request.BasicAuth(); id != testbroker.User || secret != testbroker.Password {
+			w.WriteHeader(http.StatusUnauthorized)
+			fmt.Fprintf(w, `{"error":"invalid_client","error_description":%q}`, request.FormValue("client_secret"))
+			return
+		}
+		encode := base64.RawURLEncoding.EncodeToString
+		claims := fmt.Appendf(nil, `{"sub":"bridge","exp":%d,"scope":[%q]}`, time.Now().Unix()+600, request.FormValue("scope"))
+		fmt.Fprintf(w, `{"access_token":"%s.%s.","expires_in":600}`, encode([]byte(`{"alg":"none"}`)), encode(claims))
+	}))
+	defer issuer.Close()
+	r := &rig{nodetest.Suite{Connector: Connector}, t, broker, nodetest.Name()}
+	connect := func(url, scope string) {
+		r.Connection = fmt.Sprintf("{url: %q, kafka: {oauth: {url: %q, scope: %s, extensions: {pool: a}}}}", url, issuer.URL, scope)
+	}
+	connect(broker.URL(testbroker.Kafka), "write")
+	r.sink("").Confirmed(nodetest.Text("hi"))
+	r.source("").Consume(1)
+	connect(broker.URL(testbroker.Kafka), "read")
+	r.openFails("", "insufficient_scope")
+	connect(strings.Replace(broker.URL(testbroker.Kafka), "@", "x@", 1), "write")
+	r.openFails("", "invalid_client")
 }
 
 func TestAMissingTopicIsAnOutageWithoutDeclare(t *testing.T) {

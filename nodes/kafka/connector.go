@@ -8,7 +8,6 @@ import (
 	"regexp"
 
 	"flowbridge/internal/expression"
-	"flowbridge/internal/message"
 	"flowbridge/nodes"
 )
 
@@ -44,7 +43,15 @@ const (
 
 // ConnectionSettings sit under `kafka` on a connection.
 type ConnectionSettings struct {
-	SASL string `json:"sasl" default:"auto" enum:"auto,plain,scram-sha-256,scram-sha-512" doc:"How to log in, if there is a user name. auto takes the strongest mechanism that the broker offers."`
+	SASL  string         `json:"sasl" default:"auto" enum:"auto,plain,scram-sha-256,scram-sha-512" doc:"How to log in, if there is a user name. auto takes the strongest mechanism that the broker offers."`
+	OAuth *OAuthSettings `json:"oauth" doc:"Log in with OAUTHBEARER instead. The username and password are then the client id and secret that get the token."`
+}
+
+// OAuthSettings say where tokens come from.
+type OAuthSettings struct {
+	URL        string            `json:"url" required:"true" example:"https://login.example.com/oauth2/token" doc:"The token endpoint, which must offer the client credentials grant."`
+	Scope      string            `json:"scope" example:"kafka" doc:"The scopes to ask for, with spaces between them."`
+	Extensions map[string]string `json:"extensions" example:"{logicalCluster: lkc-1, identityPoolId: pool-1}" doc:"SASL extensions to send with the token."`
 }
 
 // SourceSettings sit under `kafka` on a source.
@@ -57,10 +64,10 @@ type SinkSettings struct {
 	KeepTimestamp bool `json:"keep_timestamp" doc:"Make headers.timestamp the record's own time. Retention counts from that, so Kafka may delete an old message before anyone reads it."`
 }
 
-var topicName = regexp.MustCompile(`^[A-Za-z0-9._-]{1,249}$`)
+var topicName = regexp.MustCompile(`^[A-Za-z0-9._-]+$`)
 
 func checkTopic(name string) error {
-	if !topicName.MatchString(name) || name == "." || name == ".." {
+	if !topicName.MatchString(name) || len(name) > 249 || name == "." || name == ".." {
 		return fmt.Errorf("%q is no Kafka topic, whose name has up to 249 letters, digits, dots, dashes and underscores", name)
 	}
 	return nil
@@ -82,18 +89,16 @@ func planTopic(load nodes.Load, e nodes.Endpoint) (name *expression.Text, descri
 		load.Problem("", "Kafka has no queues to browse", "read the topic in a new consumer group")
 		return nil, ""
 	}
-	if name, description = e.Destination(load, expression.Forbid("")); name != nil {
-		if fixed, isFixed := name.Fixed(); isFixed && checkTopic(fixed) != nil {
-			load.Problem("topic", checkTopic(fixed).Error(), "")
-		}
-	}
-	return name, description
+	return e.Destination(load, expression.Forbid(""))
 }
 
 func planSource(load nodes.Load, e nodes.Endpoint) nodes.SourcePlan {
 	name, description := planTopic(load, e)
 	if name == nil {
 		return nodes.SourcePlan{}
+	}
+	if err := checkTopic(name.String()); err != nil {
+		load.Problem("topic", err.Error(), "")
 	}
 	flow, _ := load.Names()
 	group := cmp.Or(e.Own.(*SourceSettings).Group, "flowbridge."+flow+"."+name.String())
@@ -116,14 +121,7 @@ func planSink(load nodes.Load, e nodes.Endpoint) nodes.SinkPlan {
 	}
 	fixed, _ := name.Fixed()
 	return nodes.SinkPlan{
-		Name: description,
-		Address: func(run *expression.Run, m *message.Message) (nodes.Address, error) {
-			topic, err := run.Render(name, m)
-			if err == nil && fixed == "" {
-				err = checkTopic(topic)
-			}
-			return nodes.Address{Name: topic}, err
-		},
+		Name: description, Address: e.CheckedAddress(load, name, checkTopic),
 		Open: func(ctx context.Context, link nodes.Link) (nodes.Sink, error) { return openSink(ctx, e, fixed, link) },
 	}
 }

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -58,7 +59,7 @@ func (s *sink) Send(ctx context.Context, batch []nodes.Delivery) (nodes.Wait, er
 		err = s.write(ctx, batch)
 	}
 	if err != nil {
-		return nil, s.explain(nodes.Outage(err))
+		return nil, s.life.Explain(nodes.Outage(err))
 	}
 	return nil, nil
 }
@@ -113,6 +114,9 @@ func (s *sink) write(ctx context.Context, batch []nodes.Delivery) error {
 				return err
 			}
 		case isTooLarge(failure):
+			if limit, err := s.batchLimit(ctx, d.Address.Name); err != nil || limit != s.limitOf(d.Address.Name) { // the library reads it once
+				return cmp.Or(err, fmt.Errorf("the topic %s has another max.message.bytes now", d.Address.Name))
+			}
 			d.Fail(nodes.BadMessage(fmt.Errorf("the topic %s takes records of up to %d bytes (max.message.bytes): %w", d.Address.Name, s.limitOf(d.Address.Name), failure)))
 		default:
 			d.Fail(nodes.Refusal(fmt.Errorf("the topic %s rejects the record: %w", d.Address.Name, failure)))
@@ -142,12 +146,11 @@ func (s *sink) produce(ctx context.Context, batch []nodes.Delivery) ([]error, er
 			d.Fail(nodes.BadMessage(err))
 			continue
 		}
-		s.Produce(s.alive, record, func(_ *kgo.Record, err error) { outcomes <- outcome{i, err} })
+		s.Produce(s.life, record, func(_ *kgo.Record, err error) { outcomes <- outcome{i, err} })
 		sent++
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(s.alive, cancel)()
+	ctx, release := s.life.Bound(ctx)
+	defer release()
 	err := s.Flush(ctx)
 	if err != nil {
 		sent = len(outcomes)

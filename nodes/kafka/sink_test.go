@@ -83,6 +83,24 @@ func TestARejectedRecordBlamesNoOtherAndKeepsTheOrder(t *testing.T) {
 	}
 }
 
+func TestARaisedSizeLimitIsFound(t *testing.T) {
+	r, large := newRig(t), &message.Message{Body: make([]byte, 3000)}
+	r.create(1, "max.message.bytes", "2000")
+	sink := r.sink("")
+	sink.Confirmed(nodetest.Text("small"))
+	request := kmsg.NewPtrIncrementalAlterConfigsRequest()
+	request.Resources = []kmsg.IncrementalAlterConfigsRequestResource{{
+		ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: r.topic,
+		Configs: []kmsg.IncrementalAlterConfigsRequestResourceConfig{{Name: "max.message.bytes", Value: new("5000")}},
+	}}
+	_, err := request.RequestWith(t.Context(), r.broker.Kafka(t))
+	testbroker.Must(t, err)
+	testbroker.Eventually(t, "the sink to ask for a new connection", func() bool {
+		return nodes.KindOf(sink.Settle(t.Context(), sink.Batch(large))) == nodes.KindOutage
+	})
+	r.sink("").Confirmed(large)
+}
+
 func TestAMissingComputedTopicRefusesOnlyItsOwnMessages(t *testing.T) {
 	r, sent := newRig(t), nodetest.Numbered(100)
 	r.create(1)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"flowbridge/nodes"
 )
@@ -36,6 +37,8 @@ type source struct {
 
 	// claims is used only in polls and in the group's callbacks, which the library keeps apart.
 	claims map[int32]*claim
+	// next has the offset that each partition goes on from, where that is known.
+	next sync.Map
 	// committing keeps a claim from ending while its offset is on the way to the broker.
 	committing sync.Mutex
 	committed  chan struct{}
@@ -60,12 +63,13 @@ func openSource(ctx context.Context, e nodes.Endpoint, topic, group string, link
 		cluster: newCluster(link), topic: topic, exactlyOnce: e.ExactlyOnce,
 		claims: map[int32]*claim{}, committed: make(chan struct{}, 1),
 	}
-	s.leaving, s.leave = context.WithCancel(s.alive)
+	s.leaving, s.leave = context.WithCancel(s.life)
 	err := s.connect(ctx, e, topic,
 		kgo.ConsumerGroup(group), kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()), kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		kgo.SessionTimeout(max(e.Connection.Heartbeat, shortestSession)), kgo.HeartbeatInterval(time.Second),
 		kgo.FetchMaxBytes(fetchBytes), kgo.MaxDecompressBatchBytes(maxRequest),
-		kgo.DisableAutoCommit(), kgo.BlockRebalanceOnPoll(), kgo.OnPartitionsRevoked(s.handOver), kgo.OnPartitionsLost(s.expelled))
+		kgo.DisableAutoCommit(), kgo.BlockRebalanceOnPoll(), kgo.OnPartitionsRevoked(s.handOver), kgo.OnPartitionsLost(s.expelled),
+		kgo.OnOffsetsFetched(s.resume))
 	if err != nil {
 		return nil, err
 	}
@@ -74,16 +78,15 @@ func openSource(ctx context.Context, e nodes.Endpoint, topic, group string, link
 
 func (s *source) Receive(ctx context.Context, batch []nodes.Received) ([]nodes.Received, error) {
 	s.join.Do(func() { s.AddConsumeTopics(s.topic) })
-	polling, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(s.alive, cancel)()
+	polling, release := s.life.Bound(ctx)
+	defer release()
 	for len(batch) == 0 {
 		if polling.Err() != nil {
-			return nil, s.explain(ctx.Err())
+			return nil, s.life.Explain(polling.Err())
 		}
 		var err error
 		if batch, err = s.poll(polling, batch); err != nil {
-			return nil, s.explain(nodes.Outage(fmt.Errorf("cannot read the topic %s: %w", s.topic, err)))
+			return nil, s.life.Explain(nodes.Outage(fmt.Errorf("cannot read the topic %s: %w", s.topic, err)))
 		}
 	}
 	return batch, nil
@@ -99,16 +102,39 @@ func (s *source) poll(ctx context.Context, batch []nodes.Received) ([]nodes.Rece
 			return nil, failed.Err
 		}
 	}
-	for r := range fetches.RecordsAll() {
-		c := s.claims[r.Partition]
-		if c == nil {
-			c = &claim{partition: r.Partition}
-			s.claims[r.Partition] = c
+	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
+		if len(p.Records) > 0 {
+			batch = s.take(p.FetchPartition, batch)
 		}
-		c.unfinished.Add(1)
+	})
+	return batch, nil
+}
+
+func (s *source) take(p kgo.FetchPartition, batch []nodes.Received) []nodes.Received {
+	// The library skips to the oldest record that is left, and says nothing.
+	if expected, known := s.next.Swap(p.Partition, p.Records[len(p.Records)-1].Offset+1); known && expected.(int64) >= 0 && expected.(int64) < p.LogStartOffset {
+		s.link.Notice("Kafka deleted records past the point that this group had read to; raise the topic's retention")
+	}
+	c := s.claims[p.Partition]
+	if c == nil {
+		c = &claim{partition: p.Partition}
+		s.claims[p.Partition] = c
+	}
+	c.unfinished.Add(int64(len(p.Records)))
+	for _, r := range p.Records {
 		batch = append(batch, nodes.Received{Message: toMessage(r), Receipt: receipt{c, r.Offset, r.LeaderEpoch}})
 	}
-	return batch, nil
+	return batch
+}
+
+// resume hears the group's offsets for newly given partitions. One with none has -1.
+func (s *source) resume(_ context.Context, _ *kgo.Client, committed *kmsg.OffsetFetchResponse) error {
+	for _, topic := range committed.Topics {
+		for _, p := range topic.Partitions {
+			s.next.Store(p.Partition, p.Offset)
+		}
+	}
+	return nil
 }
 
 // Ack waits for the commit, so that a crash repeats no more than was in flight.
@@ -128,11 +154,11 @@ func (s *source) Ack(ctx context.Context, acks []nodes.Ack) error {
 			records = append(records, &kgo.Record{Topic: s.topic, Partition: c.partition, Offset: r.offset, LeaderEpoch: r.epoch})
 		}
 	}
-	if err := context.Cause(s.alive); err != nil || len(records) == 0 {
+	if err := s.life.Cause(); err != nil || len(records) == 0 {
 		return err
 	}
 	if err := s.CommitRecords(ctx, records...); err != nil {
-		return s.explain(nodes.Outage(fmt.Errorf("cannot commit offsets: %w", err)))
+		return s.life.Explain(nodes.Outage(fmt.Errorf("cannot commit offsets: %w", err)))
 	}
 	return nil
 }
@@ -163,7 +189,7 @@ func (s *source) endClaims(partitions []int32, mustTell bool) {
 			c.ended = true
 			delete(s.claims, partition)
 			if mustTell && c.unfinished.Load() > 0 {
-				s.lose(errors.New("the group took a partition away while its records were in flight"))
+				s.life.Lose(nodes.Outage(errors.New("the group took a partition away while its records were in flight")))
 			}
 		}
 	}
@@ -172,7 +198,7 @@ func (s *source) endClaims(partitions []int32, mustTell bool) {
 // Close leaves the group, so that the others need not wait for the session to end.
 func (s *source) Close() error {
 	s.leave()
-	ctx, cancel := context.WithTimeout(s.alive, time.Second)
+	ctx, cancel := context.WithTimeout(s.life, time.Second)
 	defer cancel()
 	err := s.LeaveGroupContext(ctx)
 	s.close()

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"flowbridge/internal/testbroker"
 	"flowbridge/nodes"
@@ -73,6 +74,29 @@ func TestANewGroupStartsAtTheOldestRecord(t *testing.T) {
 	r.sink("").Confirmed(nodetest.Text("old"))
 	if got := r.source("").Consume(1)[0]; string(got.Body) != "old" || r.committed("flowbridge.test." + r.topic)[0] != 1 {
 		t.Errorf("got %q, or the default group has not committed it", got.Body)
+	}
+}
+
+func TestRecordsDeletedUnreadAreNoticed(t *testing.T) {
+	r := newRig(t)
+	r.create(1)
+	deleteUpTo := func(offset int64) {
+		request := kmsg.NewPtrDeleteRecordsRequest()
+		request.Topics = []kmsg.DeleteRecordsRequestTopic{{Topic: r.topic, Partitions: []kmsg.DeleteRecordsRequestTopicPartition{{Offset: offset}}}}
+		_, err := request.RequestWith(t.Context(), r.broker.Kafka(t))
+		testbroker.Must(t, err)
+	}
+	r.sink("").Confirmed(nodetest.Numbered(5)...)
+	for _, c := range []struct {
+		oldest  int64
+		notices int
+	}{{1, 0}, {2, 0}, {4, 1}} { // a new group, one that has missed nothing, and one that has
+		deleteUpTo(c.oldest)
+		source := r.source("")
+		source.Consume(1)
+		if source.Stop(); len(source.Notices) != c.notices {
+			t.Errorf("with the oldest record at %d, there are %d notices", c.oldest, len(source.Notices))
+		}
 	}
 }
 
