@@ -203,7 +203,7 @@ nodes: [source: {connection: c, queue: orders}, filter: body.n > vars.least, sin
 		{"queue: orders", "queue: orders, unique_id: body.id", "flow"},
 		{"queue: b", "queue: c", "flow sink"},
 		{"# note", "\non_error: drop", "flow"},
-		{"# note", "\nin_flight: {messages: 5}", "flow source sink"},
+		{"# note", "\nin_flight: {messages: 5}", "flow"},
 	} {
 		after, changed := good(t, load(strings.Replace(text, test.old, test.new, 1))), []string{}
 		if after.Fingerprint != before.Fingerprint {

@@ -73,9 +73,6 @@ func (b *builder) planNode(e *entry) {
 	default:
 		l.planStep(decoded.Settings)
 	}
-	if e.Step == nil {
-		l.meaning = fmt.Appendf(l.meaning, " %d %d", b.flow.Window, b.flow.WindowBytes)
-	}
 	e.Fingerprint = digest(l.meaning)
 }
 

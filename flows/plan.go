@@ -58,7 +58,8 @@ type Node struct {
 	// Settings shows the node's settings to people, with secrets hidden.
 	Settings json.RawMessage
 	// Fingerprint covers all that Open depends on, the connection included, and
-	// nothing else. A reload keeps a source, gate or sink open if it is unchanged.
+	// nothing else. A reload keeps a source, gate or sink open if it is unchanged,
+	// and the flow's window and guarantee are too.
 	Fingerprint string
 	// Connection is what a source or sink connects to, if anything.
 	Connection *nodes.Connection
