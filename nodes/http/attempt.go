@@ -43,7 +43,8 @@ func (a attempt) rejected(response *http.Response, explanation []byte) error {
 	}
 	switch code {
 	case http.StatusUnauthorized, http.StatusForbidden, http.StatusProxyAuthRequired, http.StatusRequestTimeout,
-		http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+		http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout,
+		http.StatusInsufficientStorage, http.StatusNetworkAuthenticationRequired:
 		return nodes.OutageFor(retryAfter(response.Header), a.errorf("%s", status))
 	}
 	if text := a.quote(string(explanation)); text != "" {

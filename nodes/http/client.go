@@ -43,6 +43,9 @@ type client struct {
 func newClient(s *service, link nodes.Link) *client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.TLSClientConfig, transport.MaxResponseHeaderBytes = s.security.Clone(), 1<<20
+	// A timeout leaves an HTTP/2 connection open, so a dead one would swallow request after request.
+	quiet := min(max(s.timeout, time.Second), 10*time.Second)
+	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: quiet, PingTimeout: quiet}
 	ctx, cancel := context.WithCancel(context.Background())
 	return &client{service: s, link: link, web: &http.Client{Transport: transport, CheckRedirect: checkRedirect}, ctx: ctx, cancel: cancel}
 }

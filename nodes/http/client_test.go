@@ -2,11 +2,15 @@ package http_test
 
 import (
 	"compress/gzip"
+	"encoding/pem"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
@@ -113,7 +117,7 @@ func TestStatuses(t *testing.T) {
 	})
 	sink := openSink(t, "{url: %q, accept_status: 409}", target.URL)
 	sink.Confirmed(nodetest.Text("200"), nodetest.Text("204"), nodetest.Text("409"))
-	for kind, statuses := range map[nodes.FailureKind]string{nodes.KindOutage: "401 403 408 429 502 503 504", nodes.KindRefusal: "304 400 404 413 500 501"} {
+	for kind, statuses := range map[nodes.FailureKind]string{nodes.KindOutage: "401 403 408 429 502 503 504 507 511", nodes.KindRefusal: "304 400 404 413 500 501"} {
 		for status := range strings.FieldsSeq(statuses) {
 			expect(t, status, nodes.KindOf(sink.Deliver(nodetest.Text(status))[0].Err), kind)
 		}
@@ -181,6 +185,30 @@ func TestBrokenConnections(t *testing.T) {
 	expect(t, "a request's timeout", nodes.KindOf(failure(openRequest(t, "http: %q, timeout: 1s", target.URL), "hang")), nodes.KindRefusal)
 	balancer.Close()
 	expect(t, "a closed port", nodes.KindOf(failure(openRequest(t, `http: "http://%s"`, balancer.Addr()), "")), nodes.KindOutage)
+}
+
+func TestADeadHTTP2ConnectionIsReplaced(t *testing.T) {
+	t.Parallel()
+	target := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, r.Proto) }))
+	target.EnableHTTP2 = true
+	target.StartTLS()
+	t.Cleanup(target.Close)
+	authority := filepath.Join(t.TempDir(), "ca.pem")
+	testbroker.Must(t, os.WriteFile(authority, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: target.Certificate().Raw}), 0o600))
+	link := testbroker.NewProxy(t, target.Listener.Addr().String())
+	gate := openRequest(t, `http: {url: "https://%s", tls: {ca: %q}}, timeout: 1s`, link.Addr(), authority)
+	answeredWithin := func(attempts int) {
+		t.Helper()
+		for range attempts {
+			if batch := gate.Batch(nodetest.Text("")); gate.Settle(t.Context(), batch) == nil && string(batch[0].Message.Body) == "HTTP/2.0" {
+				return
+			}
+		}
+		t.Fatalf("%d requests had no answer", attempts)
+	}
+	answeredWithin(15)
+	link.Strand()
+	answeredWithin(15)
 }
 
 func TestLookUps(t *testing.T) {

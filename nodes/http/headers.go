@@ -2,7 +2,6 @@ package http
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -10,6 +9,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"flowbridge/internal/body"
 	"flowbridge/internal/message"
 )
 
@@ -126,7 +126,7 @@ func guessContentType(kind message.BodyType, body []byte) string {
 	switch {
 	case kind == message.Object:
 		return message.JavaObjectContentType
-	case json.Valid(body):
+	case isJSON(body):
 		return "application/json"
 	case kind == message.Bytes:
 		return "application/octet-stream"
@@ -136,9 +136,14 @@ func guessContentType(kind message.BodyType, body []byte) string {
 	return "text/plain; charset=utf-8"
 }
 
+func isJSON(text []byte) bool {
+	_, err := new(body.Reader).JSON(&message.Message{Body: text, Headers: message.Headers{ContentType: "application/json"}})
+	return err == nil
+}
+
 // messageOf makes a message of the body of a request or a response.
 func messageOf(h http.Header, body []byte) *message.Message {
-	m := &message.Message{Body: body, Headers: message.Headers{ContentType: h.Get("Content-Type"), ContentEncoding: h.Get("Content-Encoding")}}
+	m := &message.Message{Body: body, Headers: message.Headers{ContentType: h.Get("Content-Type"), ContentEncoding: strings.Join(h["Content-Encoding"], ", ")}}
 	if m.BodyType = message.GuessBodyType(&m.Headers, body); len(body) == 0 {
 		m.BodyType, m.Body = message.None, nil
 	}

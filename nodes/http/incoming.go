@@ -29,6 +29,8 @@ func (s *site) turnAway(r *http.Request) *answer {
 		return failure(http.StatusMethodNotAllowed, "this path takes only "+allowed).with("Allow", allowed)
 	case otherSites.Check(r) != nil || s.isRebound(r):
 		return failure(http.StatusForbidden, "requests from the pages of other sites are not accepted")
+	case r.Header.Get("Content-Range") != "":
+		return failure(http.StatusBadRequest, "a part of a body cannot be a message; send the whole, without Content-Range")
 	case r.ContentLength > int64(s.MaxBody):
 		return s.tooLarge()
 	}

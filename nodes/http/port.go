@@ -158,10 +158,12 @@ func (p *port) find(path string) (found *source) {
 	return found
 }
 
+var noSuchPath = failure(http.StatusNotFound, "no flow serves this path")
+
 func (p *port) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	v := &visit{w: w, r: r}
 	defer v.leave()
-	missing := failure(http.StatusNotFound, "no flow serves this path")
+	missing := noSuchPath
 	for s := p.find(r.URL.Path); s != nil; s = p.find(r.URL.Path) {
 		if s.serve(v) {
 			return

@@ -75,6 +75,7 @@ func TestWhatIsTurnedAway(t *testing.T) {
 	ask(web, "GET", url, "", token...).is(t, 405, "only POST")
 	post(url, "", append(token, "Sec-Fetch-Site", "cross-site")...).is(t, 403, "other sites")
 	post(url, "12345678901", token...).is(t, 413, "10 B")
+	post(url, "12345", append(token, "Content-Range", "bytes 0-4/9")...).is(t, 400, "Content-Range")
 	post(url+"?a=%zz", "", token...).is(t, 400, "query")
 	post(url, "nobody takes it", "Authorization", "Bearer ").is(t, 401, "token")
 	post(url, "untaken", token...).is(t, 503, "full")
