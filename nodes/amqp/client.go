@@ -4,199 +4,131 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"net"
-	"sync/atomic"
-	"time"
+	"reflect"
+	"sync"
 
 	"github.com/rabbitmq/amqp091-go"
 
 	"flowbridge/nodes"
 )
 
-// defaultHeartbeat is RabbitMQ's own.
-const defaultHeartbeat = time.Minute
-
-// A client is one connection, with the one channel that its messages pass through.
+// A client is a source's or a sink's place on a connection, with the channel that its messages pass through.
 type client struct {
-	conn    *amqp091.Connection
-	channel *amqp091.Channel
-	socket  *socket
-	stream  io.Closer // the socket, as the library sees it
-	login   string
-	// privateQueue, if set, belongs to this connection.
+	life *nodes.Life
+	conn *connection
+	seat nodes.Seat[*connection]
+
+	// calls is held for each use of the channel. The library would mix up the answers of two requests, and a frame
+	// that follows the channel's close would end the whole connection.
+	calls         sync.Mutex
+	channel       *amqp091.Channel
+	number        uint16
+	stopListening func()
+	// privateQueue, if set, is deleted when the client closes.
 	privateQueue string
 
-	closing atomic.Bool
-	ended   chan struct{}
-	cause   error // why it ended
+	closing sync.Once
+	// parted says that the broker is known to have closed the channel.
+	parted bool
 }
 
-// connect logs in and calls prepare, all of which the context can cut short.
-// wrap, if not nil, stands between the socket and the library.
-func connect(ctx context.Context, to *nodes.Connection, wrap func(*socket) io.ReadWriteCloser, prepare func(*client) error) (*client, error) {
-	c, err := nodes.Dial(ctx, to, func(_ context.Context, server nodes.Server, conn net.Conn) (*client, error) {
-		return logIn(to, server, conn, wrap)
-	})
+// join finds the client a connection and a channel, and calls prepare. The context can cut all of that short.
+func (c *client) join(ctx context.Context, pool *nodes.Pool[*connection], to *nodes.Connection, link nodes.Link, l listener, prepare func() error) (err error) {
+	c.seat, err = pool.Join(ctx, to, link.Alone, func(ctx context.Context) (*connection, error) { return dial(ctx, to) })
 	if err != nil {
-		return nil, err
-	}
-	if err := c.within(ctx, func() error { return prepare(c) }); err != nil {
-		_ = c.Close()
-		return nil, nodes.Outage(err)
-	}
-	return c, nil
-}
-
-func logIn(to *nodes.Connection, server nodes.Server, conn net.Conn, wrap func(*socket) io.ReadWriteCloser) (*client, error) {
-	heartbeat := max(cmp.Or(to.Heartbeat, defaultHeartbeat), time.Second)
-	c := &client{socket: &socket{conn: conn, silence: 2 * heartbeat}, ended: make(chan struct{})}
-	var stream io.ReadWriteCloser = c.socket
-	if wrap != nil {
-		stream = wrap(c.socket)
-	}
-	c.stream = stream
-
-	var authentication amqp091.Authentication
-	switch {
-	case to.Username != "":
-		c.login, authentication = to.Username, &amqp091.PlainAuth{Username: to.Username, Password: string(to.Password)}
-	case server.HasCertificate():
-		authentication = &amqp091.ExternalAuth{}
-	default:
-		c.login, authentication = "guest", &amqp091.PlainAuth{Username: "guest", Password: "guest"}
-	}
-	vhost := cmp.Or(server.VirtualHost(), "/")
-	var err error
-	c.conn, err = amqp091.Open(stream, amqp091.Config{
-		SASL: []amqp091.Authentication{authentication}, Vhost: vhost, Heartbeat: heartbeat, Locale: "en_US",
-		Properties: amqp091.Table{"product": "flowbridge", "connection_name": "flowbridge " + to.Name},
-	})
-	switch {
-	case errors.Is(err, amqp091.ErrCredentials):
-		return nil, fmt.Errorf("the login of %s was refused; check the username and password", cmp.Or(c.login, "the client certificate"))
-	case errors.Is(err, amqp091.ErrSASL):
-		return nil, fmt.Errorf("the broker offers no %s login; check `username`, and its auth_mechanisms", authentication.Mechanism())
-	case errors.Is(err, amqp091.ErrVhost), replyCode(err) == amqp091.NotAllowed:
-		return nil, fmt.Errorf("%w; check virtual host %q, which the URL's path names, and the user's rights there", explain(err), vhost)
-	case err != nil:
-		return nil, fmt.Errorf("%w; check that the port serves AMQP 0-9-1, and what it needs of TLS", explain(err))
-	}
-	c.channel, err = c.conn.Channel()
-	return c, explain(err)
-}
-
-// watch tells the engine what the broker says unasked, until the channel ends.
-func (c *client) watch(link nodes.Link) {
-	closed := c.channel.NotifyClose(make(chan *amqp091.Error, 1))
-	cancelled := c.channel.NotifyCancel(make(chan string, 1))
-	blocked := c.conn.NotifyBlocked(make(chan amqp091.Blocking, 8))
-	await := func() error {
-		for {
-			select {
-			case err := <-closed:
-				if err == nil {
-					return net.ErrClosed
-				}
-				return explain(err)
-			case _, open := <-cancelled:
-				if open {
-					return nodes.Outage(errors.New("the broker ended the subscription: the queue was deleted, or its node is down"))
-				}
-				cancelled = nil
-			case state, open := <-blocked:
-				if open {
-					link.Blocked(state.Reason)
-				} else {
-					blocked = nil
-				}
-			}
-		}
-	}
-	go func() {
-		c.cause = await()
-		close(c.ended)
-		if !c.closing.Load() {
-			link.Lost(c.cause)
-		}
-	}()
-}
-
-// failure says why a call on a watched channel failed, which the library's own error seldom does.
-func (c *client) failure(ctx context.Context) error {
-	select {
-	case <-c.ended:
-	case <-ctx.Done():
-	}
-	if err := ctx.Err(); err != nil {
 		return err
 	}
-	return c.cause
+	c.life, c.conn = nodes.NewLife(link.Lost), c.seat.Conn
+	c.conn.watchBlocks(c, link.Blocked)
+	err = c.request(ctx, func() (err error) {
+		if c.channel, err = c.conn.Channel(); err != nil {
+			return explain(err)
+		}
+		c.number = uint16(reflect.ValueOf(c.channel).Elem().FieldByName("id").Uint()) // the library has no method for it
+		c.stopListening = c.conn.intake.listen(c.number, l)
+		return prepare()
+	})
+	if err != nil {
+		_ = c.Close()
+		return nodes.Outage(err)
+	}
+	go c.watch(c.channel.NotifyClose(make(chan *amqp091.Error, 1)), c.channel.NotifyCancel(make(chan string, 1)))
+	return nil
 }
 
-// within lets a context end a call. The library's calls take none, so that costs the connection.
-func (c *client) within(ctx context.Context, call func() error) error {
-	stop := context.AfterFunc(ctx, func() { _ = c.stream.Close() })
-	err := call()
-	if !stop() {
-		return ctx.Err()
+// watch ends the client's life with its channel or its subscription.
+func (c *client) watch(closed <-chan *amqp091.Error, cancelled <-chan string) {
+	if _, open := <-cancelled; open {
+		c.life.Lose(nodes.Outage(errors.New("the broker ended the subscription: the queue was deleted, or its node is down")))
+	} else if err := <-closed; err != nil {
+		c.life.Lose(explain(err))
+	} else {
+		c.life.Lose(net.ErrClosed)
 	}
+}
+
+// use makes a call on the channel, unless the client has ended.
+func (c *client) use(call func() error) error {
+	c.calls.Lock()
+	defer c.calls.Unlock()
+	if err := c.life.Cause(); err != nil {
+		return err
+	}
+	return call()
+}
+
+// request is use for a call that waits for the broker. The library's calls take no context, so they are left to finish.
+func (c *client) request(ctx context.Context, call func() error) error {
+	answer := make(chan error, 1)
+	go func() { answer <- c.use(call) }()
+	refusal, err := nodes.During(ctx, c.life, answer)
+	return cmp.Or(err, refusal)
+}
+
+// failure says why a call on the channel failed, which the library's own error seldom does.
+func (c *client) failure(ctx context.Context) error {
+	_, err := nodes.During[any](ctx, c.life, nil)
 	return err
 }
 
 // Close says goodbye, so that the broker has read all that was written before it.
 func (c *client) Close() error {
-	if c.closing.Swap(true) {
-		return nil
-	}
-	timer := time.AfterFunc(nodes.CloseTimeout, func() { _ = c.stream.Close() })
-	defer timer.Stop()
-	// The broker would delete it later, and meanwhile refuse messages that are meant for other queues as well.
-	if c.privateQueue != "" {
-		_ = c.ask(func(channel *amqp091.Channel) error {
-			_, err := channel.QueueDelete(c.privateQueue, false, false, false)
-			return err
-		})
-	}
-	// A connection's close can overtake what its channel has yet to process. If either fails, the connection is
-	// gone all the same, and the broker hands back what was not acknowledged.
-	_ = c.channel.Close()
-	_ = c.conn.Close()
-	_ = c.stream.Close()
+	c.closing.Do(func() {
+		c.life.End()
+		c.conn.watchBlocks(c, nil)
+		ctx, cancel := context.WithTimeout(context.Background(), nodes.CloseTimeout)
+		defer cancel()
+		parted := make(chan bool, 1)
+		go func() { parted <- c.part() }()
+		select {
+		case c.parted = <-parted:
+		case <-ctx.Done():
+			c.conn.retired.Store(true) // the goodbye is still on its way, and others may be using the connection
+		}
+		if c.seat.Leave() {
+			c.conn.closeBy(ctx)
+		}
+	})
 	return nil
 }
 
-// A brokerError is an amqp091.Error in plainer words.
-type brokerError struct{ cause *amqp091.Error }
-
-func (e brokerError) Unwrap() error { return e.cause }
-
-func (e brokerError) Error() string {
-	switch {
-	case e.cause.Server:
-		return "the broker said: " + e.cause.Reason
-	case e.cause.Reason == io.EOF.Error():
-		return "the broker closed the connection"
+// part closes the channel, which hands back what was not acknowledged, and tells whether the broker said so.
+func (c *client) part() (confirmed bool) {
+	c.calls.Lock()
+	defer c.calls.Unlock()
+	if c.channel == nil {
+		return true
 	}
-	return "the connection broke: " + e.cause.Reason
-}
-
-func explain(err error) error {
-	cause, ok := errors.AsType[*amqp091.Error](err)
-	switch {
-	case !ok:
-		return err
-	case cause.Code == amqp091.ConnectionForced:
-		return nodes.Outage(brokerError{cause})
+	defer c.stopListening()
+	confirmed = !c.channel.IsClosed() && c.channel.Close() == nil || replyCode(c.life.Cause()) != 0
+	// Left to go with the connection, it would meanwhile refuse messages that are meant for other queues as well.
+	if c.privateQueue != "" {
+		_ = c.conn.ask(func(channel *amqp091.Channel) error {
+			_, err := channel.QueueDelete(c.privateQueue, false, false, false)
+			return err
+		})
+		c.conn.claims.Delete(c.privateQueue)
 	}
-	return brokerError{cause}
-}
-
-// replyCode returns the code that the broker answered with, or 0.
-func replyCode(err error) int {
-	if cause, ok := errors.AsType[*amqp091.Error](err); ok && cause.Server {
-		return cause.Code
-	}
-	return 0
+	return confirmed
 }

@@ -70,7 +70,7 @@ func TestASilentBrokerIsNoticed(t *testing.T) {
 	r.connection.Heartbeat = 2 * time.Second
 	proxy := r.proxy()
 	r.sink(target{})
-	r.source(subscription{})
+	r.source(&subscription{})
 	proxy.Stall()
 	expectError(t, await(r, r.lost), "no heartbeat")
 	expectError(t, await(r, r.lost), "no heartbeat")

@@ -29,18 +29,8 @@ func topicExchange(c *nodes.Connection) exchange {
 	return exchange{name: c.Own.(*ConnectionSettings).TopicExchange}
 }
 
-// ask makes requests on a channel of their own, since the broker says no by closing the channel.
-func (c *client) ask(requests func(*amqp091.Channel) error) error {
-	channel, err := c.conn.Channel()
-	if err != nil {
-		return explain(err)
-	}
-	defer channel.Close()
-	return explain(requests(channel))
-}
-
 // missing interprets a passive declaration. What we may not look at is taken to exist: using it will tell.
-func (c *client) missing(look func(*amqp091.Channel) error) (bool, error) {
+func (c *connection) missing(look func(*amqp091.Channel) error) (bool, error) {
 	err := c.ask(look)
 	switch replyCode(err) {
 	case amqp091.NotFound:
@@ -52,7 +42,7 @@ func (c *client) missing(look func(*amqp091.Channel) error) (bool, error) {
 }
 
 // ensureQueue looks before it declares, because declaring a queue that exists with other arguments fails.
-func (c *client) ensureQueue(q queue) error {
+func (c *connection) ensureQueue(q queue) error {
 	missing, err := c.missing(func(channel *amqp091.Channel) error {
 		_, err := channel.QueueDeclarePassive(q.name, true, false, false, false, nil)
 		return err
@@ -73,32 +63,37 @@ func (c *client) ensureQueue(q queue) error {
 	return nil
 }
 
-// claim holds a name for as long as the connection lasts, as an empty exclusive queue. An exclusive consumer
-// would shut other programs out, and quorum queues have none. A user who may not declare it goes without.
-func (c *client) claim(identity string) error {
-	err := c.ask(func(channel *amqp091.Channel) error {
+// claim holds a name for as long as the client lasts, as an empty exclusive queue. An exclusive consumer would shut
+// other programs out, and quorum queues have none. It is false if the broker forbids the queue, or has too many.
+func (c *client) claim(identity string) (bool, error) {
+	if _, taken := c.conn.claims.LoadOrStore(identity, true); taken {
+		return false, nodes.ErrIdentityInUse
+	}
+	err := c.conn.ask(func(channel *amqp091.Channel) error {
 		_, err := channel.QueueDeclare(identity, false, false, true, false, nil)
 		return err
 	})
-	switch replyCode(err) {
-	case amqp091.ResourceLocked:
-		return nodes.ErrIdentityInUse
-	case amqp091.AccessRefused:
-		return nil
-	}
 	if err == nil {
 		c.privateQueue = identity
+		return true, nil
 	}
-	return err
+	c.conn.claims.Delete(identity)
+	switch replyCode(err) {
+	case amqp091.ResourceLocked:
+		return false, nodes.ErrIdentityInUse
+	case amqp091.AccessRefused, amqp091.PreconditionFailed:
+		return false, nil
+	}
+	return false, err
 }
 
-func (c *client) exchangeMissing(name string) (bool, error) {
+func (c *connection) exchangeMissing(name string) (bool, error) {
 	return c.missing(func(channel *amqp091.Channel) error {
 		return channel.ExchangeDeclarePassive(name, amqp091.ExchangeDirect, true, false, false, false, nil)
 	})
 }
 
-func (c *client) ensureExchange(e exchange) error {
+func (c *connection) ensureExchange(e exchange) error {
 	missing, err := c.exchangeMissing(e.name)
 	switch {
 	case !missing:
@@ -115,7 +110,7 @@ func (c *client) ensureExchange(e exchange) error {
 	return nil
 }
 
-func (c *client) bind(queue string, b binding) error {
+func (c *connection) bind(queue string, b binding) error {
 	if err := c.ensureExchange(b.exchange); err != nil {
 		return err
 	}

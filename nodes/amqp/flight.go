@@ -11,37 +11,27 @@ import (
 	"flowbridge/nodes"
 )
 
-// A flight is a batch that awaits its confirms.
-type flight struct{ sends []send }
+// A flight is a batch that awaits its confirms. The outbox's lock guards what it has heard.
+type flight struct {
+	sends      []send
+	unanswered int
+	landed     chan struct{}
+}
 
 type send struct {
 	publication
-	delivery *nodes.Delivery
-	confirm  *amqp091.DeferredConfirmation
-	returned bool // only waits use it
+	flight                    *flight
+	delivery                  *nodes.Delivery
+	returned, answered, taken bool
 }
 
 var errFull = nodes.Outage(errors.New("the broker did not take the message: a queue is full, or its node is down"))
 
 func (s *sink) wait(ctx context.Context, f *flight) error {
-	for i := range f.sends {
-		if done := f.sends[i].confirm.Done(); !isClosed(done) {
-			select {
-			case <-done:
-			case <-ctx.Done():
-			}
-		}
-	}
-	// The broker confirms a message that it returns, and sends the return first. So a confirm can be trusted only
-	// if it was seen before the returns are read.
-	answered := make([]bool, len(f.sends))
-	for i := range f.sends {
-		answered[i] = isClosed(f.sends[i].confirm.Done())
-	}
-	s.readReturns(f)
-
+	_, ended := nodes.During(ctx, s.life, f.landed)
+	s.outbox.mu.Lock()
+	defer s.outbox.mu.Unlock()
 	var err error
-	inDoubt := false
 	for i := range f.sends {
 		switch p := &f.sends[i]; {
 		case p.returned && s.target.queue.name != "":
@@ -50,27 +40,16 @@ func (s *sink) wait(ctx context.Context, f *flight) error {
 			p.delivery.Fail(nodes.Outage(p.unroutable()))
 		case p.returned:
 			p.delivery.Fail(nodes.Refusal(p.unroutable()))
-		case answered[i] && p.confirm.Acked():
+		case p.taken:
 			p.delivery.Confirm()
-		case answered[i] && !s.channel.IsClosed(): // the library makes a closed channel look like a nack
+		case p.answered:
 			p.delivery.Fail(errFull)
-		default:
-			inDoubt = true
 		}
 	}
-	if inDoubt {
-		return s.blame(f, s.failure(ctx))
+	if f.unanswered > 0 {
+		return s.blame(f, ended)
 	}
 	return err
-}
-
-func isClosed(done <-chan struct{}) bool {
-	select {
-	case <-done:
-		return true
-	default:
-		return false
-	}
 }
 
 func (r route) unroutable() error {
@@ -94,7 +73,7 @@ func (s *sink) blame(f *flight, err error) error {
 		var size int
 		if _, scanErr := fmt.Sscanf(cause.Reason, "PRECONDITION_FAILED - message size %d", &size); scanErr == nil {
 			for i := range f.sends {
-				if p := &f.sends[i]; len(p.Body) >= size {
+				if p := &f.sends[i]; len(p.body) >= size {
 					p.delivery.Fail(nodes.Refusal(err))
 				}
 			}

@@ -1,66 +1,69 @@
 package amqp
 
-import "encoding/binary"
+import (
+	"bufio"
+	"encoding/binary"
+)
 
 // A frame is a type octet, a channel, the size of its payload, the payload and an end octet.
 const (
 	frameStart    = 7
 	frameOverhead = frameStart + 1
-	headerFrame   = 2
+	frameEnd      = 0xCE
+
+	methodFrame    = 1
+	headerFrame    = 2
+	bodyFrame      = 3
+	heartbeatFrame = 8
+)
+
+// The payload of a method frame starts with a class and a method.
+const (
+	basicClass = 60
+
+	basicPublish = basicClass<<16 | 40
+	basicReturn  = basicClass<<16 | 50
+	basicDeliver = basicClass<<16 | 60
+	basicAck     = basicClass<<16 | 80
+	basicNack    = basicClass<<16 | 120
 )
 
 // The payload of a header frame is a class, a weight, the size of the body, flags, and the fields that they announce.
 const (
-	bodySizeAt = frameStart + 4
+	bodySizeAt = 4
 	flagsAt    = bodySizeAt + 8
 	fieldsAt   = flagsAt + 2
 )
 
-// The flags of the first fields, which follow in this order.
+// The flags of the fields, which follow in this order.
 const (
 	hasContentType = 0x8000 >> iota
 	hasContentEncoding
 	hasTable
 	hasDeliveryMode
 	hasPriority
+	hasCorrelationID
+	hasReplyTo
+	hasExpiration
+	hasMessageID
+	hasTimestamp
+	hasType
+	hasUserID
+	hasAppID
 )
 
-func frameSize(start []byte) int { return int(binary.BigEndian.Uint32(start[3:])) + frameOverhead }
+// The delivery modes.
+const (
+	transient  = 1
+	persistent = 2
+)
 
-// headerLayout locates the two fields of a header frame that amqp091-go does not handle in full.
-type headerLayout struct {
-	flags                uint16
-	bodySize             uint64
-	tableStart, tableEnd int // the table's size is within them
-	priorityAt           int
-}
+func payloadSize(start []byte) int { return int(binary.BigEndian.Uint32(start[3:])) }
 
-func layoutOf(frame []byte) (l headerLayout, err error) {
-	c := cursor{rest: string(frame[bodySizeAt:min(len(frame), fieldsAt+2*(1+maxShortText)+4)])}
-	l.bodySize, l.flags = c.number(8), uint16(c.number(2))
-	l.tableStart = fieldsAt
-	for _, flag := range [...]uint16{hasContentType, hasContentEncoding} {
-		if l.flags&flag != 0 {
-			l.tableStart += 1 + len(c.text(1))
-		}
-	}
-	if l.tableEnd = l.tableStart; l.flags&hasTable != 0 {
-		l.tableEnd += 4 + int(c.number(4))
-	}
-	if l.priorityAt = l.tableEnd; l.flags&hasDeliveryMode != 0 {
-		l.priorityAt++
-	}
-	if l.priorityAt >= len(frame) {
-		return l, errMalformed
-	}
-	return l, c.err
-}
-
-// zeroPriority sets the priority of the message in frames to 0, which the library would have left out.
-func zeroPriority(frames []byte) {
-	for frames[0] != headerFrame {
-		frames = frames[frameSize(frames):]
-	}
-	layout, _ := layoutOf(frames) // the library wrote it
-	frames[layout.priorityAt] = 0
+// writeFrame leaves any error in the writer.
+func writeFrame(w *bufio.Writer, kind byte, channel uint16, payload []byte) {
+	start := binary.BigEndian.AppendUint16(append(w.AvailableBuffer(), kind), channel)
+	_, _ = w.Write(binary.BigEndian.AppendUint32(start, uint32(len(payload))))
+	_, _ = w.Write(payload)
+	_ = w.WriteByte(frameEnd)
 }

@@ -1,66 +1,87 @@
 package amqp
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
-
-	"github.com/rabbitmq/amqp091-go"
+	"time"
 
 	"flowbridge/internal/message"
 )
 
-// readMessage fills m from a delivery. After an error m still holds everything, for its dead letter.
-func readMessage(m *message.Message, d *amqp091.Delivery, l lifted, destination string) error {
-	m.Headers = message.Headers{
-		MessageID:       d.MessageId,
-		CorrelationID:   d.CorrelationId,
-		ReplyTo:         d.ReplyTo,
-		Type:            d.Type,
-		ContentType:     d.ContentType,
-		ContentEncoding: d.ContentEncoding,
-		AppID:           d.AppId,
-		Key:             d.RoutingKey,
-		Timestamp:       d.Timestamp.UTC(),
-		Priority:        d.Priority,
-		HasPriority:     l.hasPriority,
-		Transient:       d.DeliveryMode != amqp091.Persistent,
-		Redelivered:     d.Redelivered,
-		Destination:     destination,
-		UserID:          d.UserId,
+// readDelivery fills m, and returns the delivery's tag. After an error m still holds everything, for its dead letter.
+func readDelivery(m *message.Message, delivery content, queue string, isTopic bool) (tag uint64, err error) {
+	h := &m.Headers
+	table, expiration, headerErr := readHeader(h, delivery.header)
+	method := cursor{rest: delivery.method}
+	method.text(1) // the consumer's tag
+	tag, h.Redelivered = method.number(8), method.number(1)&1 != 0
+	if exchange := method.text(1); exchange != "" {
+		m.Vendor = message.Properties{{Name: "exchange", Value: exchange}}
 	}
-	m.Body, m.BodyType = d.Body, message.GuessBodyType(&m.Headers, d.Body)
-	if !d.Redelivered {
-		m.Headers.DeliveryCount = 1
+	if h.Key, h.Destination = method.text(1), queue; isTopic {
+		h.Destination = h.Key
 	}
-	if d.Exchange != "" {
-		m.Vendor = message.Properties{{Name: "exchange", Value: d.Exchange}}
+	if !h.Redelivered {
+		h.DeliveryCount = 1
 	}
-	err := readTable(l.table, 0, func(name string, value any) {
+	m.Body, m.BodyType = delivery.body, message.GuessBodyType(h, delivery.body)
+	return tag, cmp.Or(headerErr, readProperties(m, table), readExpiration(m, expiration))
+}
+
+// readHeader fills h from a header frame, and returns the two fields that take more work.
+func readHeader(h *message.Headers, header string) (table, expiration string, err error) {
+	c := cursor{rest: header[flagsAt:]}
+	flags := c.number(2)
+	number := func(flag, size uint64) uint64 {
+		if flags&flag == 0 {
+			return 0
+		}
+		return c.number(size)
+	}
+	text := func(flag uint64) string { return c.next(number(flag, 1)) }
+	h.ContentType, h.ContentEncoding = text(hasContentType), text(hasContentEncoding)
+	table = c.next(number(hasTable, 4))
+	h.Transient = number(hasDeliveryMode, 1) != persistent
+	h.Priority, h.HasPriority = uint8(number(hasPriority, 1)), flags&hasPriority != 0
+	h.CorrelationID, h.ReplyTo, expiration, h.MessageID = text(hasCorrelationID), text(hasReplyTo), text(hasExpiration), text(hasMessageID)
+	if flags&hasTimestamp != 0 {
+		h.Timestamp = time.Unix(int64(c.number(8)), 0).UTC()
+	}
+	h.Type, h.UserID, h.AppID = text(hasType), text(hasUserID), text(hasAppID)
+	return table, expiration, c.err
+}
+
+func readProperties(m *message.Message, table string) error {
+	err := readTable(table, 0, func(name string, value any) {
 		// A quorum queue's count of earlier deliveries, which would be wrong on any other queue.
-		if earlier, isCount := value.(int64); isCount && name == "x-delivery-count" {
-			m.Vendor = append(m.Vendor, message.Property{Name: name, Value: value})
-			if d.Redelivered {
-				m.Headers.DeliveryCount = int(earlier) + 1
-			}
-			return
+		earlier, isCount := value.(int64)
+		isCount = isCount && name == "x-delivery-count"
+		if isCount && m.Headers.Redelivered {
+			m.Headers.DeliveryCount = int(earlier) + 1
 		}
-		if routesMessage(name) {
+		if isCount || routesMessage(name) {
 			m.Vendor = append(m.Vendor, message.Property{Name: name, Value: value})
-			return
+		} else {
+			m.Accept(name, value)
 		}
-		m.Accept(name, value)
 	})
 	if err != nil {
-		m.Vendor = append(m.Vendor, message.Property{Name: "encoded_headers", Value: []byte(l.table)})
-	}
-	if d.Expiration != "" {
-		millis, parseErr := strconv.ParseInt(d.Expiration, 10, 64)
-		if parseErr != nil {
-			m.Vendor = append(m.Vendor, message.Property{Name: "expiration", Value: d.Expiration})
-			return fmt.Errorf("the expiration %q is not a number of milliseconds", d.Expiration)
-		}
-		// The broker does not say how long the message has waited, so its time starts again.
-		m.Headers.ExpireIn(millis)
+		m.Vendor = append(m.Vendor, message.Property{Name: "encoded_headers", Value: []byte(table)})
 	}
 	return err
+}
+
+func readExpiration(m *message.Message, expiration string) error {
+	if expiration == "" {
+		return nil
+	}
+	millis, err := strconv.ParseInt(expiration, 10, 64)
+	if err != nil {
+		m.Vendor = append(m.Vendor, message.Property{Name: "expiration", Value: expiration})
+		return fmt.Errorf("the expiration %q is not a number of milliseconds", expiration)
+	}
+	// The broker does not say how long the message has waited, so its time starts again.
+	m.Headers.ExpireIn(millis)
+	return nil
 }

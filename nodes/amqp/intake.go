@@ -2,130 +2,176 @@ package amqp
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/binary"
+	"errors"
 	"io"
-	"net"
+	"slices"
 	"sync"
 
 	"flowbridge/internal/message"
 )
 
-// An intake is the socket of a source. It lifts the table of headers out of each delivery before amqp091-go sees it,
-// because the library answers a table that is large or deep by dropping the connection, again after each reconnect.
-// It also stops reading while the library holds too many bytes, since prefetch only counts messages.
+// maxBodySize is the most that RabbitMQ can be set to take.
+const maxBodySize = 512 << 20
+
+var errMalformedFrame = errors.New("the server sent a malformed frame")
+
+// An intake stands between the socket and amqp091-go. It takes messages and confirms out of the stream, and leaves the
+// library the rest. The library would drop the connection over a table that is large or deep, could not tell priority 0
+// from none, would buffer deliveries without a bound on their bytes, and would drop a return that found its buffer full.
 type intake struct {
 	*socket
-	in      *bufio.Reader
-	header  bytes.Buffer // the rest of a header frame, without its table
-	passing int          // the bytes left of any other frame
+	in     *bufio.Reader
+	frame  []byte
+	unread []byte // what the library has yet to read of its frame
+	// unwoken holds the listeners that were given messages since the socket was last read.
+	unwoken []listener
 
 	mu       sync.Mutex
-	room     *sync.Cond
-	lifted   []lifted // one for each delivery that the source has not taken yet
-	bytes    int
-	maxBytes int
-	awaiting int // calls that need an answer from behind the deliveries
-	closed   bool
+	channels map[uint16]*inflow
 }
 
-// lifted is what the intake knows of a delivery and the library does not.
-type lifted struct {
-	table       string
-	hasPriority bool // the library cannot tell 0 from none
-	size        int
+// A listener is a source or a sink. The connection's reader calls it.
+type listener interface {
+	// admit tells whether a message of this size is wanted. It may wait for room, unless the connection is shared.
+	admit(size int) bool
+	// arrived takes a delivery or a return.
+	arrived(content)
+	// caughtUp says that no more has arrived for now.
+	caughtUp()
+	// answered takes a confirm, or a refusal, of the publish with this number, or of all up to it.
+	answered(number uint64, multiple, taken bool)
 }
 
-func newIntake(s *socket, maxBytes int) *intake {
-	in := &intake{socket: s, in: bufio.NewReaderSize(s, socketBuffer), maxBytes: maxBytes}
-	in.room = sync.NewCond(&in.mu)
+// content is a message as its frames hold it.
+type content struct {
+	method, header string // the method is without its class and number
+	body           []byte
+}
+
+func (c *content) size() int { return len(c.header) + cap(c.body) }
+
+// An inflow gathers the frames of a channel's next message, which those of other channels may come between.
+type inflow struct {
+	listener
+	method  []byte
+	content content
+	missing int // bytes of the body
+}
+
+func newIntake(s *socket) *intake {
+	in := &intake{socket: s, channels: map[uint16]*inflow{}}
+	in.in = bufio.NewReaderSize(readerFunc(in.refill), socketBuffer)
 	return in
 }
 
-func (in *intake) Read(p []byte) (int, error) {
-	if in.passing == 0 && in.header.Len() == 0 {
-		start, err := in.in.Peek(frameStart)
-		if err != nil {
-			return 0, err
-		}
-		if size := frameSize(start); start[0] != headerFrame {
-			in.passing = size
-		} else if err := in.readHeader(size); err != nil {
-			return 0, err
-		}
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
+
+// refill wakes the listeners first, so that what came in one read makes one batch.
+func (in *intake) refill(p []byte) (int, error) {
+	for _, l := range in.unwoken {
+		l.caughtUp()
 	}
-	if in.passing == 0 {
-		return in.header.Read(p)
-	}
-	n, err := in.in.Read(p[:min(len(p), in.passing)])
-	in.passing -= n
-	return n, err
+	clear(in.unwoken)
+	in.unwoken = in.unwoken[:0]
+	return in.socket.Read(p)
 }
 
-func (in *intake) readHeader(size int) error {
-	if size < fieldsAt || size > message.MaxSize {
-		return errMalformed
+// listen directs a channel's messages to a listener, until stop is called.
+func (in *intake) listen(channel uint16, l listener) (stop func()) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	flow := &inflow{listener: l}
+	in.channels[channel] = flow
+	return func() {
+		in.mu.Lock()
+		defer in.mu.Unlock()
+		if in.channels[channel] == flow { // the number may have been given out again
+			delete(in.channels, channel)
+		}
 	}
-	in.header.Reset()
-	in.header.Grow(size)
-	frame := in.header.AvailableBuffer()[:size]
-	if _, err := io.ReadFull(in.in, frame); err != nil {
-		return err
+}
+
+func (in *intake) Read(p []byte) (int, error) {
+	for len(in.unread) == 0 {
+		if err := in.readFrame(); err != nil {
+			return 0, err
+		}
 	}
-	layout, err := layoutOf(frame)
+	n := copy(p, in.unread)
+	in.unread = in.unread[n:]
+	return n, nil
+}
+
+func (in *intake) readFrame() error {
+	start, err := in.in.Peek(frameStart)
 	if err != nil {
 		return err
 	}
-	l := lifted{hasPriority: layout.flags&hasPriority != 0, size: size + int(layout.bodySize)}
-	if layout.flags&hasTable != 0 {
-		l.table = string(frame[layout.tableStart+4 : layout.tableEnd])
-		frame = append(frame[:layout.tableStart], frame[layout.tableEnd:]...)
-		binary.BigEndian.PutUint16(frame[flagsAt:], layout.flags&^hasTable)
-		binary.BigEndian.PutUint32(frame[3:], uint32(len(frame)-frameOverhead))
+	kind, size := start[0], payloadSize(start)
+	if size > message.MaxSize || !slices.Contains([]byte{methodFrame, headerFrame, bodyFrame, heartbeatFrame}, kind) {
+		return errMalformedFrame
 	}
-	in.header.Write(frame)
-	return in.admit(l)
-}
-
-func (in *intake) admit(l lifted) error {
 	in.mu.Lock()
-	defer in.mu.Unlock()
-	for in.bytes > 0 && in.bytes+l.size > in.maxBytes && in.awaiting == 0 && !in.closed {
-		in.room.Wait()
+	flow := in.channels[binary.BigEndian.Uint16(start[1:])]
+	in.mu.Unlock()
+
+	in.frame = slices.Grow(in.frame[:0], size+frameOverhead)[:size+frameOverhead]
+	if _, err := io.ReadFull(in.in, in.frame); err != nil {
+		return err
 	}
-	if in.closed {
-		return net.ErrClosed
+	switch payload := in.frame[frameStart : frameStart+size]; {
+	case in.frame[frameStart+size] != frameEnd:
+		return errMalformedFrame
+	case kind == heartbeatFrame, kind == methodFrame && !flow.readMethod(payload):
+		in.unread = in.frame
+	case kind != methodFrame && flow != nil:
+		return in.readContent(flow, kind, payload)
 	}
-	in.lifted = append(in.lifted, l)
-	in.bytes += l.size
 	return nil
 }
 
-// take returns what was lifted from the next delivery.
-func (in *intake) take() (l lifted) {
-	in.change(func() {
-		l, in.lifted[0] = in.lifted[0], lifted{}
-		in.lifted = in.lifted[1:]
-		in.bytes -= l.size
-	})
-	return l
+// readMethod is false for a method that is the library's. A nil inflow drops the others.
+func (f *inflow) readMethod(payload []byte) bool {
+	if len(payload) < 4 {
+		return false
+	}
+	switch method, arguments := binary.BigEndian.Uint32(payload), payload[4:]; {
+	case method == basicDeliver || method == basicReturn:
+		if f != nil {
+			f.method = append(f.method[:0], arguments...)
+		}
+	case (method == basicAck || method == basicNack) && len(arguments) > 8:
+		if f != nil {
+			f.answered(binary.BigEndian.Uint64(arguments), arguments[8]&1 != 0, method == basicAck)
+		}
+	default:
+		return false
+	}
+	return true
 }
 
-// answering reads on without limit while call waits for the broker.
-func (in *intake) answering(call func() error) error {
-	in.change(func() { in.awaiting++ })
-	defer in.change(func() { in.awaiting-- })
-	return call()
-}
-
-func (in *intake) Close() error {
-	in.change(func() { in.closed = true })
-	return in.socket.Close()
-}
-
-func (in *intake) change(apply func()) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	apply()
-	in.room.Signal()
+func (in *intake) readContent(f *inflow, kind byte, payload []byte) error {
+	switch {
+	case kind == bodyFrame && len(payload) <= f.missing:
+		if f.missing -= len(payload); f.content.header != "" {
+			f.content.body = append(f.content.body, payload...)
+		}
+	case kind == bodyFrame || len(payload) < fieldsAt || binary.BigEndian.Uint64(payload[bodySizeAt:]) > maxBodySize:
+		return errMalformedFrame
+	default:
+		if f.missing = int(binary.BigEndian.Uint64(payload[bodySizeAt:])); f.admit(len(payload) + f.missing) {
+			text := string(f.method) + string(payload) // all of the message's texts share this
+			f.content = content{text[:len(f.method)], text[len(f.method):], make([]byte, 0, f.missing)}
+		}
+	}
+	if f.missing == 0 && f.content.header != "" {
+		f.arrived(f.content)
+		if f.content = (content{}); !slices.Contains(in.unwoken, f.listener) {
+			in.unwoken = append(in.unwoken, f.listener)
+		}
+	}
+	return nil
 }

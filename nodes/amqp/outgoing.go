@@ -1,123 +1,133 @@
 package amqp
 
 import (
+	"bufio"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"time"
 
-	"github.com/rabbitmq/amqp091-go"
-
 	"flowbridge/internal/message"
 )
 
-const (
-	// directReplyTo is the pseudo-queue of RabbitMQ's direct reply-to, and the start of the names that lead to it.
-	directReplyTo = "amq.rabbitmq.reply-to"
-	// fixedHeaderSize is the most that a header frame takes beside its texts and its table.
-	fixedHeaderSize = fieldsAt + 32
-)
-
-// firstHop is the table of most messages. Publishing only reads it.
-var firstHop = amqp091.Table{message.HopsProperty: int32(1)}
-
-const firstHopSize = 1 + len(message.HopsProperty) + 5
+// directReplyTo is the pseudo-queue of RabbitMQ's direct reply-to, and the start of the names that lead to it.
+const directReplyTo = "amq.rabbitmq.reply-to"
 
 // A publication is a message as it goes to the broker.
 type publication struct {
 	route
-	amqp091.Publishing
-	zeroPriority bool
+	header, body []byte
 }
 
-// write fills in the message. It refuses whatever the broker or the library would answer by closing the connection.
-// Only the user who is logged in may be named in user_id, and all but the body must fit one frame.
-func (p *publication) write(m *message.Message, login string, frameSize int) (err error) {
+// encode fills in the message, whose header it appends to e. It refuses whatever the broker would answer by closing
+// the connection. Only the user who is logged in may be named in user_id, and all but the body must fit one frame.
+func (p *publication) encode(e *encoder, m *message.Message, login string, maxPayload int) (err error) {
 	h := &m.Headers
-	p.Publishing = amqp091.Publishing{
-		ContentType:     m.PayloadType(),
-		ContentEncoding: h.ContentEncoding,
-		DeliveryMode:    amqp091.Persistent,
-		CorrelationId:   h.CorrelationID,
-		ReplyTo:         h.ReplyTo,
-		MessageId:       h.MessageID,
-		Timestamp:       h.Timestamp,
-		Type:            h.Type,
-		AppId:           h.AppID,
-	}
-	if h.Transient {
-		p.DeliveryMode = amqp091.Transient
-	}
-	if h.HasPriority {
-		p.Priority, p.zeroPriority = max(h.Priority, 1), h.Priority == 0
-	}
 	if h.ReplyTo == directReplyTo {
 		return errors.New("reply_to " + directReplyTo + " is only for the client that consumes it; set another in a map")
 	}
+	var expiration string
 	if !h.Expires.IsZero() {
 		if !h.Expires.After(time.Now()) {
 			return fmt.Errorf("the message expired at %s, before it could be sent", h.Expires.UTC().Format(time.RFC3339))
 		}
-		p.Expiration = strconv.FormatInt(h.MillisLeft(), 10)
+		expiration = strconv.FormatInt(h.MillisLeft(), 10)
 	}
-	if p.Body, err = m.Payload(); err != nil {
+	if p.body, err = m.Payload(); err != nil {
 		return err
 	}
-
-	noField := message.GroupID
+	noField, user := message.GroupID, login
 	if h.Key != p.key {
 		noField |= message.Key
 	}
-	if h.UserID == login {
-		p.UserId = login
-	} else {
-		noField |= message.UserID
+	if h.UserID != login {
+		noField, user = noField|message.UserID, ""
 	}
-	var size int
-	if p.Headers, size, err = headerTable(m, noField); err != nil {
-		return err
+
+	start := len(e.bytes)
+	e.header(m, len(p.body), noField, expiration, user)
+	p.header, err, e.err = e.bytes[start:], e.err, nil
+	if err == nil && len(p.header) > maxPayload {
+		err = fmt.Errorf("the headers and properties take %d bytes, and the broker's frame_max leaves %d; remove some in a map", len(p.header), maxPayload)
 	}
-	for _, text := range [...]struct{ name, value string }{
-		{"message_id", p.MessageId}, {"correlation_id", p.CorrelationId}, {"reply_to", p.ReplyTo}, {"type", p.Type},
-		{"content_type", p.ContentType}, {"content_encoding", p.ContentEncoding}, {"app_id", p.AppId},
-		{"user_id", p.UserId}, {"expires", p.Expiration},
-	} {
-		if err := fitsShortText(text.name, text.value); err != nil {
-			return err
-		}
-		size += len(text.value)
+	if err != nil {
+		e.bytes = e.bytes[:start]
 	}
-	if size += fixedHeaderSize; size > frameSize {
-		return fmt.Errorf("the headers and properties take %d bytes, and the broker's frame_max is %d; remove some in a map", size, frameSize)
-	}
-	return nil
+	return err
 }
 
-// headerTable returns the message's properties as AMQP headers, and their size.
-func headerTable(m *message.Message, noField message.HeaderSet) (amqp091.Table, int, error) {
-	var fields map[string]any
-	for name, value := range m.OutgoingOnce(noField) {
-		if fields == nil && name == message.HopsProperty && m.Hops == 0 && len(m.Properties)+len(m.TargetVendor) == 0 {
-			return firstHop, firstHopSize, nil
+func (e *encoder) header(m *message.Message, bodySize int, noField message.HeaderSet, expiration, user string) {
+	h, start, flags := &m.Headers, len(e.bytes), uint16(hasTable|hasDeliveryMode)
+	text := func(flag uint16, name, value string) {
+		if value != "" {
+			flags |= flag
+			e.shortText(name, value)
 		}
+	}
+	e.number(4, basicClass<<16)
+	e.number(8, uint64(bodySize))
+	e.number(2, 0) // the flags
+	text(hasContentType, "content_type", m.PayloadType())
+	text(hasContentEncoding, "content_encoding", h.ContentEncoding)
+	e.sized(func() { e.properties(m, noField) })
+	if h.Transient {
+		e.number(1, transient)
+	} else {
+		e.number(1, persistent)
+	}
+	if h.HasPriority {
+		flags |= hasPriority
+		e.number(1, uint64(h.Priority))
+	}
+	text(hasCorrelationID, "correlation_id", h.CorrelationID)
+	text(hasReplyTo, "reply_to", h.ReplyTo)
+	text(hasExpiration, "expires", expiration)
+	text(hasMessageID, "message_id", h.MessageID)
+	if !h.Timestamp.IsZero() {
+		flags |= hasTimestamp
+		e.number(8, uint64(h.Timestamp.Unix()))
+	}
+	text(hasType, "type", h.Type)
+	text(hasUserID, "user_id", user)
+	text(hasAppID, "app_id", h.AppID)
+	binary.BigEndian.PutUint16(e.bytes[start+flagsAt:], flags)
+}
+
+// properties appends the fields of the headers table.
+func (e *encoder) properties(m *message.Message, noField message.HeaderSet) {
+	count := 0
+	for name, value := range m.OutgoingOnce(noField) {
 		if routesMessage(name) {
 			if _, ordered := m.TargetVendor.Get(name); !ordered {
 				name, value = message.Escape(name, value)
 			} else if value = routingKeys(value); value == nil {
-				return nil, 0, fmt.Errorf("vendor.%s must be a routing key or a list of them", name)
+				e.fail(fmt.Errorf("vendor.%s must be a routing key or a list of them", name))
 			}
 		}
-		if fields == nil {
-			fields = make(map[string]any, len(m.Properties)+1)
-		}
-		fields[name] = value
+		e.entry(name, value, 0)
+		count++
 	}
-	table, size, err := toTable(fields, 0)
-	if err != nil {
-		return nil, 0, err
+	e.fits(count, 0)
+}
+
+// write leaves any error in the writer. The route has been checked.
+func (p *publication) write(w *bufio.Writer, scratch *encoder, channel uint16, maxPayload int) {
+	scratch.bytes = scratch.bytes[:0]
+	scratch.number(6, basicPublish<<16)
+	scratch.shortText("", p.exchange)
+	scratch.shortText("", p.key)
+	if p.mandatory {
+		scratch.number(1, 1)
+	} else {
+		scratch.number(1, 0)
 	}
-	return table.(amqp091.Table), size, nil
+	writeFrame(w, methodFrame, channel, scratch.bytes)
+	writeFrame(w, headerFrame, channel, p.header)
+	for part := range slices.Chunk(p.body, maxPayload) {
+		writeFrame(w, bodyFrame, channel, part)
+	}
 }
 
 // routesMessage is true of the headers that give RabbitMQ further routing keys.

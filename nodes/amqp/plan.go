@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/rabbitmq/amqp091-go"
+	"github.com/shopspring/decimal"
 
 	"flowbridge/internal/expression"
 	"flowbridge/internal/message"
@@ -27,6 +28,7 @@ func planSource(load nodes.Load, e nodes.Endpoint) nodes.SourcePlan {
 	s := &subscription{connection: e.Connection}
 	plan, from := e.PlanSource(load, oneName)
 	plan.Open = s.open
+	s.alone.Store(e.AtMostOnce) // moving to another connection would leave acknowledgements in doubt
 	if e.Browse {
 		load.Problem("", "RabbitMQ cannot show a message without delivering it, and a quorum queue drops one that was delivered too often",
 			"move the messages to another queue, and read that")
@@ -176,17 +178,36 @@ func planArguments(load nodes.Load, setting string, arguments schema.Literal) am
 	if arguments.Value == nil {
 		return amqp091.Table{}
 	}
-	value, _, err := toField(arguments.Data(), 0)
-	table, isTable := value.(amqp091.Table)
+	var check encoder
+	check.field(arguments.Data(), 0)
+	table, isTable := toArgument(arguments.Data()).(amqp091.Table)
 	switch {
-	case err != nil:
-		load.Problem(setting, err.Error(), "")
+	case check.err != nil:
+		load.Problem(setting, check.err.Error(), "")
 	case !isTable:
 		load.Problem(setting, "arguments are an object", "write {NAME: VALUE}")
 	default:
 		return table
 	}
 	return amqp091.Table{}
+}
+
+// toArgument gives a value from a flow file the types that the library takes.
+func toArgument(value any) any {
+	switch v := value.(type) {
+	case map[string]any:
+		for name, item := range v {
+			v[name] = toArgument(item)
+		}
+		return amqp091.Table(v)
+	case []any:
+		for i, item := range v {
+			v[i] = toArgument(item)
+		}
+	case decimal.Decimal:
+		return v.String()
+	}
+	return value
 }
 
 // refuseQuery is for URLs copied from other clients, which take settings there.

@@ -36,10 +36,10 @@ func sharedRabbit(t *testing.T) *rabbit {
 func newRabbit(t *testing.T, broker *testbroker.Broker) *rabbit {
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	t.Cleanup(cancel)
-	r := &rabbit{t: t, Broker: broker, lost: make(chan error, 16), blocked: make(chan string, 16), ctx: ctx}
+	r := &rabbit{t: t, Broker: broker, lost: make(chan error, 100), blocked: make(chan string, 16), ctx: ctx}
 	r.connection = &nodes.Connection{
 		Name: "rabbit", Servers: servers(broker.Addr(testbroker.AMQP)), Own: &ConnectionSettings{TopicExchange: "amq.topic"},
-		Username: testbroker.User, Password: testbroker.Password,
+		Username: testbroker.User, Password: testbroker.Password, Fingerprint: testbroker.Name(t),
 	}
 	r.link = nodes.Link{
 		Window: 1000, WindowBytes: 32 << 20, Log: slog.New(slog.DiscardHandler),
@@ -110,7 +110,7 @@ func (r *rabbit) depth(queue string) int {
 	return q.Messages
 }
 
-func (r *rabbit) source(s subscription) *source {
+func (r *rabbit) source(s *subscription) *source {
 	r.t.Helper()
 	s.connection = r.connection
 	opened, err := s.open(r.ctx, r.link)
@@ -128,8 +128,8 @@ func (r *rabbit) sink(to target) nodes.Sink {
 	return opened
 }
 
-func fromQueue(name string) subscription {
-	return subscription{queue: queue{name: name, declare: true}}
+func fromQueue(name string) *subscription {
+	return &subscription{queue: queue{name: name, declare: true}}
 }
 func intoQueue(name string) target {
 	return target{fixed: true, queue: queue{name: name, declare: true}}
@@ -147,7 +147,7 @@ func (r *rabbit) receive(from *source, count int) (all []nodes.Received) {
 
 func (r *rabbit) trySend(to nodes.Sink, batch []nodes.Delivery) error {
 	wait, err := to.Send(r.ctx, batch)
-	if err != nil {
+	if wait == nil {
 		return err
 	}
 	return wait(r.ctx)

@@ -2,93 +2,69 @@ package amqp
 
 import (
 	"bytes"
+	"reflect"
 	"slices"
-	"time"
 
-	"github.com/rabbitmq/amqp091-go"
+	"flowbridge/internal/message"
 )
 
-// readReturns marks the messages that the broker has returned, and ends the oldest flight, f.
-func (s *sink) readReturns(f *flight) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for range len(s.returns) {
-		s.markReturned(<-s.returns)
-	}
-	s.flights = slices.DeleteFunc(s.flights, func(other *flight) bool { return other == f })
-}
-
-// markReturned goes by content, since a return has no tag, and a header of ours would reach every consumer. Of two
+// arrived marks a message that the broker has returned, which it does before it confirms it.
+//
+// It goes by content, since a return has no number, and a header of ours would reach every consumer. Of two
 // messages that are alike in everything that routes them, the first is taken: returns come in order.
-func (s *sink) markReturned(r amqp091.Return) {
-	var alike []*send
-	for p := range s.unreturned {
-		if !p.hasFieldsOf(&r) {
+func (o *outbox) arrived(returned content) {
+	method := cursor{rest: returned.method}
+	method.number(2) // the reply's code
+	method.text(1)   // and its text
+	exchange, key := method.text(1), method.text(1)
+
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	var suspects []*send
+	for _, p := range o.sends {
+		if p.answered || p.returned || p.exchange != exchange || p.key != key || !bytes.Equal(p.body, returned.body) {
 			continue
 		}
-		if sameValue(p.Headers, r.Headers) {
+		if string(p.header) == returned.header {
 			p.returned = true
 			return
 		}
-		if p.mayHaveBecome(r.Headers) {
-			alike = append(alike, p)
-		}
+		suspects = append(suspects, p)
 	}
-	if len(alike) > 0 && !slices.ContainsFunc(alike, func(p *send) bool { return !sameValue(p.Headers, alike[0].Headers) }) {
-		alike[0].returned = true
-		return
+
+	became := markingsOf(returned.header)
+	alike := slices.DeleteFunc(slices.Clone(suspects), func(p *send) bool { return !markingsOf(string(p.header)).mayHaveBecome(became) })
+	if len(alike) > 0 && !slices.ContainsFunc(alike, func(p *send) bool { return !bytes.Equal(p.header, alike[0].header) }) {
+		suspects = alike[:1]
+	} else if len(alike) > 0 {
+		suspects = alike
 	}
-	// There is no telling which it was. Sending several again is better than losing one.
-	for p := range s.unreturned {
-		p.returned = p.key == r.RoutingKey && bytes.Equal(p.Body, r.Body)
+	// If there is no telling which it was, sending several again is better than losing one.
+	for _, p := range suspects {
+		p.returned = true
 	}
 }
 
-func (s *sink) unreturned(yield func(*send) bool) {
-	for _, f := range s.flights {
-		for i := range f.sends {
-			if p := &f.sends[i]; !p.returned && !yield(p) {
-				return
-			}
-		}
-	}
+// markings are what tells one message's header from another's.
+type markings struct {
+	ids   [3]string
+	table map[string]any
 }
 
-func (p *publication) hasFieldsOf(r *amqp091.Return) bool {
-	return p.key == r.RoutingKey && p.exchange == r.Exchange && p.MessageId == r.MessageId &&
-		p.CorrelationId == r.CorrelationId && p.Type == r.Type && bytes.Equal(p.Body, r.Body)
+func markingsOf(header string) markings {
+	var h message.Headers
+	table, _, _ := readHeader(&h, header) // what cannot be read matches nothing
+	m := markings{[...]string{h.MessageID, h.CorrelationID, h.Type}, map[string]any{}}
+	_ = readTable(table, 0, func(name string, value any) { m.table[name] = value })
+	return m
 }
 
 // mayHaveBecome allows for the broker, which takes BCC away and can be set to add headers.
-func (p *publication) mayHaveBecome(returned amqp091.Table) bool {
-	for name, value := range p.Headers {
-		if name != "BCC" && !sameValue(value, returned[name]) {
+func (sent markings) mayHaveBecome(returned markings) bool {
+	for name, value := range sent.table {
+		if name != "BCC" && !reflect.DeepEqual(value, returned.table[name]) {
 			return false
 		}
 	}
-	return true
-}
-
-// sameValue is not reflect.DeepEqual because the library reads times and empty lists in its own way.
-func sameValue(sent, returned any) bool {
-	switch a := sent.(type) {
-	case amqp091.Table:
-		b, _ := returned.(amqp091.Table)
-		for name, value := range a {
-			if other, has := b[name]; !has || !sameValue(value, other) {
-				return false
-			}
-		}
-		return len(a) == len(b)
-	case []any:
-		b, _ := returned.([]any)
-		return slices.EqualFunc(a, b, sameValue)
-	case []byte:
-		b, _ := returned.([]byte)
-		return bytes.Equal(a, b)
-	case time.Time:
-		b, _ := returned.(time.Time)
-		return a.Equal(b)
-	}
-	return sent == returned
+	return sent.ids == returned.ids
 }

@@ -1,97 +1,103 @@
 package amqp
 
 import (
-	"cmp"
+	"bufio"
 	"context"
 	"fmt"
 	"math"
-	"sync"
-
-	"github.com/rabbitmq/amqp091-go"
+	"slices"
 
 	"flowbridge/nodes"
 )
 
-// maxKnownExchanges bounds what messages can make a sink remember.
-const maxKnownExchanges = 1024
+const (
+	// maxKnownExchanges bounds what messages can make a sink remember.
+	maxKnownExchanges = 1024
+	// RabbitMQ stops reading a whole connection once one of its channels has used up a credit of 400 messages, which
+	// is renewed 200 at a time and not while a queue is behind. A sink that shares must never get that far ahead.
+	sharedWindow = 200
+	// typicalHeader sizes the buffer for a batch's headers.
+	typicalHeader = 96
+)
 
 type sink struct {
-	*client
+	client
+	outbox         *outbox
 	target         *target
-	frameSize      int
 	knownExchanges map[string]bool
-	returns        <-chan amqp091.Return
-
-	mu      sync.Mutex
-	flights []*flight // sent and not yet waited for, oldest first
 }
 
 func openSink(ctx context.Context, t *target, link nodes.Link) (nodes.Sink, error) {
-	c, err := connect(ctx, t.connection, nil, func(c *client) error {
-		if err := t.declare(c); err != nil {
+	s := &sink{outbox: newOutbox(), target: t, knownExchanges: map[string]bool{}}
+	err := s.join(ctx, &publishing, t.connection, link, s.outbox, func() error {
+		if err := t.declare(s.conn); err != nil {
 			return err
 		}
-		return explain(c.channel.Confirm(false))
+		return explain(s.channel.Confirm(false))
 	})
 	if err != nil {
 		return nil, err
 	}
-	c.watch(link)
-	return &sink{
-		client: c, target: t, frameSize: cmp.Or(c.conn.Config.FrameSize, math.MaxInt), knownExchanges: map[string]bool{},
-		// The library drops a return that does not fit, and its message would then pass for delivered.
-		returns: c.channel.NotifyReturn(make(chan amqp091.Return, link.Window)),
-	}, nil
+	return s, nil
 }
 
 func (s *sink) Send(ctx context.Context, batch []nodes.Delivery) (nodes.Wait, error) {
-	f := &flight{sends: make([]send, 0, len(batch))}
-	err := s.within(ctx, func() error {
-		if err := s.prepare(f, batch); err != nil {
-			return err
+	f, err := s.prepare(ctx, batch)
+	if err != nil || len(f.sends) == 0 {
+		return nil, err
+	}
+	window := math.MaxInt
+	if s.seat.Shared {
+		window = sharedWindow
+	}
+	for sends := range slices.Chunk(f.sends, window/2) {
+		for !s.outbox.add(sends, window) {
+			if _, err := nodes.During(ctx, s.life, s.outbox.room); err != nil {
+				return nil, s.wait(ctx, f)
+			}
 		}
-		s.mu.Lock()
-		s.flights = append(s.flights, f)
-		s.mu.Unlock()
-		return s.socket.together(func() error { return s.publish(f) })
-	})
-	if err != nil {
-		return nil, s.blame(f, s.failure(ctx))
+		s.conn.intake.send(func(w *bufio.Writer) { s.write(w, sends) })
 	}
 	return func(ctx context.Context) error { return s.wait(ctx, f) }, nil
 }
 
 // prepare converts the batch, and fails the messages that cannot be sent.
-func (s *sink) prepare(f *flight, batch []nodes.Delivery) (err error) {
+func (s *sink) prepare(ctx context.Context, batch []nodes.Delivery) (f *flight, err error) {
+	f = &flight{sends: make([]send, 0, len(batch)), landed: make(chan struct{})}
+	headers := encoder{bytes: make([]byte, 0, len(batch)*typicalHeader)}
 	for i := range batch {
-		next := send{delivery: &batch[i]}
+		next := send{delivery: &batch[i], flight: f}
 		if next.route, err = s.target.route(batch[i].Address); err == nil {
-			err = next.write(batch[i].Message, s.login, s.frameSize)
+			err = next.encode(&headers, batch[i].Message, s.conn.login, s.conn.maxPayload())
 		}
 		if err != nil {
 			batch[i].Fail(nodes.BadMessage(err))
 			continue
 		}
-		switch missing, err := s.computedExchangeMissing(next.exchange); {
+		switch missing, err := s.computedExchangeMissing(ctx, next.exchange); {
 		case err != nil:
-			return err
+			return nil, err
 		case missing:
 			batch[i].Fail(nodes.Refusal(fmt.Errorf("exchange %s does not exist", next.exchange)))
 		default:
 			f.sends = append(f.sends, next)
 		}
 	}
-	return nil
+	f.unanswered = len(f.sends)
+	return f, nil
 }
 
 // computedExchangeMissing asks first, since publishing to a missing exchange would close the channel on every message in flight.
-func (s *sink) computedExchangeMissing(name string) (bool, error) {
+func (s *sink) computedExchangeMissing(ctx context.Context, name string) (bool, error) {
 	if !s.target.computedExchange || s.knownExchanges[name] {
 		return false, nil
 	}
-	missing, err := s.exchangeMissing(name)
+	var missing bool
+	err := s.request(ctx, func() (err error) {
+		missing, err = s.conn.exchangeMissing(name)
+		return err
+	})
 	if err != nil {
-		_ = s.stream.Close() // so that the channel ends too, and says why
 		return false, err
 	}
 	if len(s.knownExchanges) == maxKnownExchanges {
@@ -101,22 +107,11 @@ func (s *sink) computedExchangeMissing(name string) (bool, error) {
 	return missing, nil
 }
 
-func (s *sink) publish(f *flight) error {
-	for i := range f.sends {
-		p := &f.sends[i]
-		publish := func() (err error) {
-			p.confirm, err = s.channel.PublishWithDeferredConfirm(p.exchange, p.key, p.mandatory, false, p.Publishing)
-			return err
-		}
-		var err error
-		if p.zeroPriority {
-			err = s.socket.edited(publish, zeroPriority)
-		} else {
-			err = publish()
-		}
-		if err != nil {
-			return err
-		}
+// write runs in the socket's turn. Both ends' closes are written in later turns than they are noted in, so no frame
+// follows one.
+func (s *sink) write(w *bufio.Writer, sends []send) {
+	var scratch encoder
+	for i := 0; i < len(sends) && s.life.Err() == nil && !s.channel.IsClosed(); i++ {
+		sends[i].write(w, &scratch, s.number, s.conn.maxPayload())
 	}
-	return nil
 }

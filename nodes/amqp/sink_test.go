@@ -160,7 +160,7 @@ func TestABlockedBroker(t *testing.T) {
 
 func TestRepliesReachTemporaryAndDirectQueues(t *testing.T) {
 	r := sharedRabbit(t)
-	replies, inbox := r.sink(target{kind: toReplies}), r.source(subscription{})
+	replies, inbox := r.sink(target{kind: toReplies}), r.source(&subscription{})
 	must(t, r.send(replies, nodes.Address{Name: inbox.ReplyTo()}, text("temporary")).Err)
 	expect(t, "reply", string(r.receive(inbox, 1)[0].Message.Body), "temporary")
 

@@ -1,6 +1,8 @@
 package amqp
 
 import (
+	"bufio"
+	"bytes"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -12,19 +14,24 @@ import (
 
 const socketBuffer = 64 << 10
 
-// A socket lies under amqp091-go, which writes each publish and acknowledgement by itself. Here those of a batch
-// share a write, which saves system calls at both ends.
-//
-// It also times out reads. The library does that from its heartbeat goroutine, which hangs with the other writers
-// while the broker is blocked, and would then drop a healthy connection.
+var writeBuffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, socketBuffer) }}
+
+// A socket writes in the background. So a broker that has stopped reading holds up no call, which could then be ended
+// only by closing a connection that other flows use, and whatever has gathered meanwhile shares a write.
 type socket struct {
 	conn    net.Conn
 	silence time.Duration // how long a live broker may say nothing
+	closed  chan struct{}
+	closing sync.Once
+	partial []byte // the start of a frame that the library has yet to finish
 
 	mu      sync.Mutex
-	pending []byte
-	holding bool
-	pinned  bool // pending is about to be edited, and must not be written yet
+	pending []func(*bufio.Writer)
+	writing bool
+}
+
+func newSocket(conn net.Conn, silence time.Duration) *socket {
+	return &socket{conn: conn, silence: silence, closed: make(chan struct{})}
 }
 
 func (s *socket) Read(p []byte) (int, error) {
@@ -36,68 +43,52 @@ func (s *socket) Read(p []byte) (int, error) {
 	return n, err
 }
 
+// Write is for the library, which writes one frame at a time, and a long one in pieces.
 func (s *socket) Write(p []byte) (int, error) {
+	frame := append(s.partial, p...) //nolint:gocritic // it is handed on, or kept as the next partial
+	if s.partial = frame; bytes.HasPrefix(frame, []byte("AMQP")) || len(frame) >= frameStart && len(frame) >= payloadSize(frame)+frameOverhead {
+		s.partial = nil
+		s.send(func(w *bufio.Writer) { _, _ = w.Write(frame) })
+	}
+	return len(p), nil
+}
+
+// send has whole frames written, after all that were sent before.
+func (s *socket) send(write func(*bufio.Writer)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.pending = append(s.pending, p...)
-	if s.pinned || s.holding && len(s.pending) < socketBuffer {
-		return len(p), nil
+	if s.pending = append(s.pending, write); !s.writing {
+		s.writing = true
+		go s.drain()
 	}
-	return len(p), s.flush()
+}
+
+func (s *socket) drain() {
+	w := writeBuffers.Get().(*bufio.Writer)
+	defer writeBuffers.Put(w)
+	w.Reset(s.conn)
+	for writes := s.takePending(); writes != nil; writes = s.takePending() {
+		for _, write := range writes {
+			write(w)
+		}
+		if w.Flush() != nil {
+			_ = s.Close() // the reader then reports it
+		}
+	}
+}
+
+func (s *socket) takePending() (writes []func(*bufio.Writer)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	writes, s.pending, s.writing = s.pending, nil, s.pending != nil
+	return writes
 }
 
 // Close ends reads and writes at once. TLS would first try to say goodbye, which takes seconds on a blocked socket.
 func (s *socket) Close() error {
+	s.closing.Do(func() { close(s.closed) })
 	if secure, ok := s.conn.(*tls.Conn); ok {
 		return secure.NetConn().Close()
 	}
 	return s.conn.Close()
-}
-
-// together gathers what write writes. That must not wait for an answer from the broker.
-func (s *socket) together(write func() error) error {
-	s.mu.Lock()
-	s.holding = true
-	s.mu.Unlock()
-	err := write()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.holding = false
-	if flushErr := s.flush(); err == nil {
-		err = flushErr
-	}
-	return err
-}
-
-// edited lets edit change the whole frames that write writes, before they leave. It is called within together.
-func (s *socket) edited(write func() error, edit func(frames []byte)) error {
-	s.mu.Lock()
-	s.pinned = true
-	start := len(s.pending)
-	s.mu.Unlock()
-	err := write()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.pinned = false
-	if err != nil {
-		return err
-	}
-	if edit(s.pending[start:]); len(s.pending) < socketBuffer {
-		return nil
-	}
-	return s.flush()
-}
-
-func (s *socket) flush() error {
-	if len(s.pending) == 0 {
-		return nil
-	}
-	_, err := s.conn.Write(s.pending)
-	if s.pending = s.pending[:0]; cap(s.pending) > 4*socketBuffer {
-		s.pending = nil // one large message should not cost its size for ever
-	}
-	if err != nil {
-		_ = s.Close() // so that the library notices too
-	}
-	return err
 }

@@ -3,71 +3,111 @@ package amqp
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"io"
 	"math"
 	"strings"
+	"sync/atomic"
 
 	"github.com/rabbitmq/amqp091-go"
 
 	"flowbridge/internal/message"
+	"flowbridge/internal/rabbitrules"
 	"flowbridge/nodes"
 )
 
+var errOutgrown = nodes.Outage(errors.New("the backlog is too large for a shared connection; moving to one of its own"))
+
 type source struct {
-	*client
-	intake     *intake
-	queue      string
-	isTopic    bool
-	prefetch   int
-	deliveries <-chan amqp091.Delivery
-	examined   bool // the first message has been checked by refuseStream
+	client
+	subscription *subscription
+	inbox        *inbox
+	queue        string
+	prefetch     int
+	// unclaimed is an identity that the source has, and could not claim.
+	unclaimed string
+	consuming atomic.Bool
+	examined  bool // the first message has been checked by refuseStream
 }
 
-func (s *subscription) open(ctx context.Context, link nodes.Link) (_ nodes.Source, err error) {
-	src := &source{isTopic: s.topic != "", prefetch: min(link.Window, math.MaxUint16)}
-	wrap := func(socket *socket) io.ReadWriteCloser {
-		src.intake = newIntake(socket, cmp.Or(link.WindowBytes, math.MaxInt))
-		return src.intake
-	}
-	src.client, err = connect(ctx, s.connection, wrap, func(c *client) (err error) {
-		if src.queue, err = s.declare(c); err != nil {
+func (s *subscription) open(ctx context.Context, link nodes.Link) (nodes.Source, error) {
+	src := &source{subscription: s, inbox: newInbox(cmp.Or(link.WindowBytes, math.MaxInt)), prefetch: min(link.Window, math.MaxUint16)}
+	// What overflows a private queue's inbox would be lost with the queue.
+	link.Alone = link.Alone || s.queue.name == "" || s.alone.Load()
+	err := src.join(ctx, &consuming, s.connection, link, src.inbox, func() (err error) {
+		if !src.seat.Shared {
+			src.inbox.change(func() { src.inbox.closed = src.conn.intake.closed })
+		}
+		if src.queue, err = s.declare(&src.client); err != nil {
 			return err
 		}
-		if link.Identity != "" && s.queue.declare {
-			if err = c.claim(link.Identity); err != nil {
+		if link.Identity != "" && s.queue.name != "" {
+			if err = src.fence(link.Identity); err != nil {
 				return err
 			}
 		}
-		return explain(c.channel.Qos(src.prefetch, 0, false))
+		return explain(src.channel.Qos(src.prefetch, 0, false))
 	})
 	if err != nil {
 		return nil, err
 	}
-	src.watch(link)
 	return src, nil
 }
 
-func (s *source) Receive(ctx context.Context, batch []nodes.Received) (_ []nodes.Received, err error) {
-	if s.deliveries == nil {
-		// Not waiting for the answer leaves nothing for the context to cut short. A refusal closes the channel.
-		const noWait = true
-		if s.deliveries, err = s.channel.Consume(s.queue, "flowbridge", false, false, false, noWait, nil); err != nil {
-			return nil, s.failure(ctx)
+// fence fails while an earlier connection with this identity may hold messages, which would come again after later ones.
+func (s *source) fence(identity string) error {
+	if s.subscription.queue.declare {
+		if claimed, err := s.claim(identity); claimed || err != nil {
+			return err
 		}
 	}
-	batch, err = nodes.ReceiveFrom(ctx, s.deliveries, batch, s.read)
-	if err == nil && len(batch) == 0 {
-		err = s.failure(ctx)
+	s.unclaimed = identity
+	return rabbitrules.CheckNotStranded(identity, func() (int, error) {
+		state, err := s.state()
+		return state.Consumers, err
+	})
+}
+
+func (s *source) state() (amqp091.Queue, error) {
+	state, err := s.channel.QueueDeclarePassive(s.queue, true, false, false, false, nil)
+	return state, explain(err)
+}
+
+func (s *source) Receive(ctx context.Context, batch []nodes.Received) ([]nodes.Received, error) {
+	if !s.consuming.Swap(true) && s.use(s.consume) != nil {
+		return nil, s.failure(ctx)
 	}
-	if err == nil && !s.examined {
+	deliveries, spent := s.inbox.take(cap(batch))
+	for ; len(deliveries) == 0; deliveries, spent = s.inbox.take(cap(batch)) {
+		if err := s.life.Cause(); err != nil {
+			return nil, err
+		}
+		if spent {
+			s.subscription.alone.Store(true)
+			return nil, errOutgrown
+		}
+		if _, err := nodes.During(ctx, s.life, s.inbox.ready); err != nil {
+			return nil, err
+		}
+	}
+	for i := range deliveries {
+		batch = append(batch, s.read(deliveries[i]))
+	}
+	clear(deliveries)
+	if !s.examined {
 		s.examined = true
-		err = s.refuseStream(batch[0].Message)
-	}
-	if err != nil {
-		return nil, err
+		if err := s.refuseStream(batch[0].Message); err != nil {
+			return nil, err
+		}
 	}
 	return batch, nil
+}
+
+// consume does not wait for the answer, which leaves nothing for a context to cut short. A refusal closes the channel.
+func (s *source) consume() error {
+	const noWait = true
+	_, err := s.channel.Consume(s.queue, "flowbridge", false, false, false, noWait, nil)
+	return err
 }
 
 // refuseStream ends a source on a stream, which would skip whatever arrives while the flow is not connected.
@@ -78,10 +118,12 @@ func (s *source) refuseStream(first *message.Message) error {
 	if _, suspect := first.Properties.Get(offset); !suspect {
 		return nil
 	}
-	err := s.intake.answering(func() error {
-		return s.ask(func(channel *amqp091.Channel) error {
-			_, err := channel.Consume(s.queue, "", false, false, false, false, amqp091.Table{offset: "next"})
-			return err
+	err := s.inbox.answering(func() error {
+		return s.request(s.life, func() error {
+			return s.conn.ask(func(channel *amqp091.Channel) error {
+				_, err := channel.Consume(s.queue, "", false, false, false, false, amqp091.Table{offset: "next"})
+				return err
+			})
 		})
 	})
 	if replyCode(err) == amqp091.PreconditionFailed && strings.Contains(err.Error(), "prefetch count") {
@@ -90,21 +132,19 @@ func (s *source) refuseStream(first *message.Message) error {
 	return nil
 }
 
-func (s *source) read(d amqp091.Delivery) nodes.Received {
+func (s *source) read(delivery content) nodes.Received {
 	// The receipt points into the message's allocation, and so needs none.
-	r := &struct {
+	r := new(struct {
 		message.Message
 		tag uint64
-	}{tag: d.DeliveryTag}
-	destination := s.queue
-	if s.isTopic {
-		destination = d.RoutingKey
-	}
-	err := readMessage(&r.Message, &d, s.intake.take(), destination)
+	})
+	var err error
+	r.tag, err = readDelivery(&r.Message, delivery, s.queue, s.subscription.topic != "")
 	return nodes.Received{Message: &r.Message, Receipt: &r.tag, Err: err}
 }
 
 func (s *source) Ack(ctx context.Context, acks []nodes.Ack) error {
+	defer s.inbox.acknowledged(len(acks))
 	// One cumulative acknowledgement stands for the last Prefix and all before it.
 	for i := len(acks) - 1; i > 0; i-- {
 		if acks[i].Prefix {
@@ -112,7 +152,7 @@ func (s *source) Ack(ctx context.Context, acks []nodes.Ack) error {
 			break
 		}
 	}
-	err := s.socket.together(func() error {
+	err := s.use(func() error {
 		for _, ack := range acks {
 			if err := s.channel.Ack(*ack.Receipt.(*uint64), ack.Prefix); err != nil {
 				return err
@@ -121,7 +161,6 @@ func (s *source) Ack(ctx context.Context, acks []nodes.Ack) error {
 		return nil
 	})
 	if err != nil {
-		_ = s.intake.Close() // one that has stopped reading would not notice
 		return s.failure(ctx)
 	}
 	return nil
@@ -129,24 +168,33 @@ func (s *source) Ack(ctx context.Context, acks []nodes.Ack) error {
 
 // Sync makes a request that changes nothing. A channel answers in order, so the acknowledgements came before it.
 func (s *source) Sync(ctx context.Context) error {
-	err := s.within(ctx, func() error {
-		return s.intake.answering(func() error { return s.channel.Qos(s.prefetch, 0, false) })
+	return s.inbox.answering(func() error {
+		if s.request(ctx, func() error { return s.channel.Qos(s.prefetch, 0, false) }) != nil {
+			return s.failure(ctx)
+		}
+		return nil
 	})
-	if err != nil {
-		return s.failure(ctx)
-	}
-	return nil
 }
 
 func (s *source) Waiting(ctx context.Context) (int, error) {
 	var state amqp091.Queue
-	err := s.within(ctx, func() (err error) {
-		state, err = s.channel.QueueDeclarePassive(s.queue, true, false, false, false, nil)
-		return explain(err)
+	err := s.request(ctx, func() (err error) {
+		state, err = s.state()
+		return err
 	})
-	return state.Messages, err
+	if err != nil {
+		return 0, err
+	}
+	return state.Messages, nil
 }
 
 func (s *source) ReplyTo() string { return s.queue }
 
-func (s *source) Close() error { return s.intake.answering(s.client.Close) }
+func (s *source) Close() error {
+	s.inbox.drop()
+	err := s.client.Close()
+	if s.unclaimed != "" && s.consuming.Swap(false) && !s.parted {
+		rabbitrules.Stranded(s.unclaimed, s.conn.Config.Heartbeat)
+	}
+	return err
+}

@@ -57,7 +57,7 @@ func TestTheBacklogStaysInTheBroker(t *testing.T) {
 	first := r.receive(from, 1)[0]
 	testbroker.Eventually(t, "the broker to fill the window", func() bool { return r.depth(q) == 10 })
 	var held int
-	from.intake.change(func() { held = from.intake.bytes })
+	from.inbox.change(func() { held = from.inbox.bytes })
 	if held > r.link.WindowBytes {
 		t.Errorf("the source holds %d bytes", held)
 	}
@@ -84,7 +84,7 @@ func TestADeletedQueueEndsTheSource(t *testing.T) {
 func TestADurableSubscriptionFollowsItsTopic(t *testing.T) {
 	r := sharedRabbit(t)
 	a, b := testbroker.Name(t), testbroker.Name(t)
-	s := subscription{connection: r.connection, queue: queue{name: testbroker.Name(t), declare: true}, topic: a}
+	s := &subscription{connection: r.connection, queue: queue{name: testbroker.Name(t), declare: true}, topic: a}
 	say := func(topic, body string) { r.publish("amq.topic", topic, amqp091.Publishing{Body: []byte(body)}) }
 	must(t, r.source(s).Close())
 	must(t, r.source(s).Close())
@@ -109,7 +109,7 @@ func TestDeclaring(t *testing.T) {
 	r := sharedRabbit(t)
 	name := testbroker.Name(t)
 	quorum := amqp091.Table{amqp091.QueueTypeArg: "quorum", "x-max-length": int64(5)}
-	s := subscription{connection: r.connection, queue: queue{name: name, arguments: quorum}, bindings: []binding{{exchange: exchange{name: name}, key: "k"}}}
+	s := &subscription{connection: r.connection, queue: queue{name: name, arguments: quorum}, bindings: []binding{{exchange: exchange{name: name}, key: "k"}}}
 	open := func() error { _, err := s.open(r.ctx, r.link); return err }
 	expectError(t, open(), "declare: false")
 	s.queue.declare = true

@@ -2,11 +2,12 @@ package amqp
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/rabbitmq/amqp091-go"
 
+	"flowbridge/internal/rabbitrules"
 	"flowbridge/nodes"
 )
 
@@ -17,18 +18,20 @@ type subscription struct {
 	queue    queue
 	topic    string
 	bindings []binding
+	// alone keeps it off shared connections.
+	alone atomic.Bool
 }
 
 // declare sets the subscription up, and returns the name of its queue.
 func (s *subscription) declare(c *client) (name string, err error) {
 	if name = s.queue.name; name == "" {
 		name, err = s.declarePrivate(c)
-	} else if err = c.ensureQueue(s.queue); err == nil && s.topic != "" && s.queue.declare {
-		err = s.bindDurably(c)
+	} else if err = c.conn.ensureQueue(s.queue); err == nil && s.topic != "" && s.queue.declare {
+		err = s.bindDurably(c.conn)
 	}
 	for _, b := range s.bindings {
 		if err == nil {
-			err = c.bind(name, b)
+			err = c.conn.bind(name, b)
 		}
 	}
 	return name, err
@@ -41,24 +44,18 @@ func (s *subscription) declarePrivate(c *client) (string, error) {
 	}
 	c.privateQueue = private.Name
 	if s.topic != "" {
-		err = c.bind(private.Name, binding{exchange: topicExchange(s.connection), key: s.topic})
+		err = c.conn.bind(private.Name, binding{exchange: topicExchange(s.connection), key: s.topic})
 	}
 	return private.Name, err
 }
 
 // bindDurably binds the queue to its topic, and to none that it had before.
-//
-// AMQP 0-9-1 cannot list bindings, so the topic is bound by way of a fanout exchange of its own: deleting
-// that removes the old binding and keeps the waiting messages. It must be deleted only when the topic has changed,
-// or messages would be missed. The broker tells us so by refusing a declaration whose alternate-exchange differs,
-// so that argument, which a bound fanout exchange never uses, holds a digest of the topic.
-func (s *subscription) bindDurably(c *client) error {
+func (s *subscription) bindDurably(c *connection) error {
 	name, topics := s.queue.name, topicExchange(s.connection)
 	if err := c.ensureExchange(topics); err != nil {
 		return err
 	}
-	digest := sha256.Sum256([]byte(topics.name + "\x00" + s.topic))
-	mark := amqp091.Table{"alternate-exchange": fmt.Sprintf("%.50s.%x", name, digest[:8])}
+	mark := rabbitrules.FanoutArguments(name, topics.name, s.topic)
 	declare := func(channel *amqp091.Channel) error {
 		if err := channel.ExchangeDeclare(s.fanout(), amqp091.ExchangeFanout, true, false, true, false, mark); err != nil {
 			return err
@@ -80,17 +77,15 @@ func (s *subscription) bindDurably(c *client) error {
 	return nil
 }
 
-// fanout has a suffix so that no exchange of the user's, which may be named like a queue, is taken for it and deleted.
-func (s *subscription) fanout() string { return s.queue.name + fanoutSuffix }
-
-const fanoutSuffix = ".flowbridge-subscription"
+func (s *subscription) fanout() string { return rabbitrules.Fanout(s.queue.name) }
 
 func (s *subscription) deleteFanout(channel *amqp091.Channel) error {
 	return channel.ExchangeDelete(s.fanout(), false, false)
 }
 
 func (s *subscription) unsubscribe(ctx context.Context) error {
-	c, err := connect(ctx, s.connection, nil, func(c *client) error {
+	var c client
+	err := c.join(ctx, &consuming, s.connection, nodes.Link{Lost: func(error) {}}, newInbox(0), func() error {
 		// RabbitMQ cannot make the deletion of a quorum queue depend on its having no consumer, so we look first.
 		state, err := c.channel.QueueDeclarePassive(s.queue.name, true, false, false, false, nil)
 		switch {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/rabbitmq/amqp091-go"
 	"github.com/shopspring/decimal"
 	"pgregory.net/rapid"
 
@@ -45,23 +44,25 @@ func TestValuesWithNoExactFormBecomeText(t *testing.T) {
 		{message.Char('é'), "é"},
 		{time.Unix(1700000000, 5e8), "2023-11-14T22:13:20.5Z"},
 		{time.Unix(-1, 0), "1969-12-31T23:59:59Z"},
-		{decimal.RequireFromString("-12.50"), amqp091.Decimal{Scale: 2, Value: -1250}},
+		{decimal.RequireFromString("-12.50"), decimal.New(-1250, -2)},
 		{decimal.RequireFromString("123456789012.50"), "123456789012.50"},
 	} {
-		got, _, err := toField(c.value, 0)
-		expect(t, "error", err, nil)
-		expect(t, "field", got, c.want)
+		var e encoder
+		e.field(c.value, 0)
+		expect(t, "error", e.err, nil)
+		expect(t, "field", (&cursor{rest: string(e.bytes)}).field(0), c.want)
 	}
 }
 
 func TestOnlyVendorValuesRoute(t *testing.T) {
-	table, _, err := headerTable(&message.Message{
+	var p publication
+	err := p.encode(new(encoder), &message.Message{
 		Properties:   message.Properties{{Name: "CC", Value: "boss"}, {Name: "k", Value: "1"}, {Name: "k", Value: "2"}, {Name: "k", Value: "3"}},
 		Vendor:       message.Properties{{Name: "CC", Value: []any{"source"}}},
 		TargetVendor: message.Properties{{Name: "BCC", Value: "audit"}},
-	}, 0)
+	}, "", 4096)
 	expect(t, "error", err, nil)
-	expect(t, "table", table, amqp091.Table{
+	expect(t, "table", markingsOf(string(p.header)).table, map[string]any{
 		"flowbridge_escaped_CC": "boss", "k": []any{"1", "2", "3"}, "BCC": []any{"audit"}, message.HopsProperty: int32(1),
 	})
 }
@@ -78,9 +79,11 @@ func TestBodyTypeFollowsTheContent(t *testing.T) {
 		{"application/octet-stream", "", "a", message.Bytes},
 		{message.JavaObjectContentType, "", "\xac\xed", message.Object},
 	} {
-		d := amqp091.Delivery{ContentType: c.contentType, ContentEncoding: c.encoding, Body: []byte(c.body)}
+		var p publication
+		must(t, p.encode(new(encoder), &message.Message{Headers: message.Headers{ContentType: c.contentType, ContentEncoding: c.encoding}}, "", 4096))
 		var m message.Message
-		must(t, readMessage(&m, &d, lifted{}, "q"))
+		_, err := readDelivery(&m, content{header: string(p.header), body: []byte(c.body)}, "q", false)
+		must(t, err)
 		expect(t, c.contentType, m.BodyType, c.want)
 	}
 }
@@ -92,7 +95,7 @@ func TestUnreadableHeadersAreKeptForTheDeadLetter(t *testing.T) {
 	}
 	for table, cause := range map[string]string{"\x01a" + deep: "nests", "\x01a?": "unknown type", "\x01aS\x00\x00\x00\x09x": "malformed"} {
 		var m message.Message
-		expectError(t, readMessage(&m, &amqp091.Delivery{}, lifted{table: table}, "q"), cause)
+		expectError(t, readProperties(&m, table), cause)
 		expect(t, "vendor", m.Vendor, message.Properties{{Name: "encoded_headers", Value: []byte(table)}})
 	}
 }
@@ -101,8 +104,8 @@ func TestAnyHeaderFrameIsReadOrRefused(t *testing.T) {
 	octets := rapid.OneOf(rapid.Byte(), rapid.SampledFrom([]byte("\x00\x00\x00\x01\x02\x05\x20AFSDTl")))
 	rapid.Check(t, func(t *rapid.T) {
 		frame := append(make([]byte, flagsAt), rapid.SliceOfN(octets, 2, 80).Draw(t, "fields")...)
-		if l, err := layoutOf(frame); err == nil && (l.tableStart > l.tableEnd || l.priorityAt >= len(frame)) {
-			t.Fatalf("layout %+v is outside a frame of %d bytes", l, len(frame))
+		if table, _, _ := readHeader(new(message.Headers), string(frame)); len(table) > len(frame)-fieldsAt {
+			t.Fatalf("a table of %d bytes is outside a frame of %d", len(table), len(frame))
 		}
 		table := string(frame[flagsAt:])
 		if readTable(table, 0, func(string, any) {}) == nil && readTable(table+"\x01", 0, func(string, any) {}) == nil {

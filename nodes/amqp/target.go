@@ -42,7 +42,7 @@ func (r route) String() string {
 	return fmt.Sprintf("exchange %s with key %q", r.exchange, r.key)
 }
 
-func (t *target) declare(c *client) error {
+func (t *target) declare(c *connection) error {
 	switch {
 	case t.kind == toTopic:
 		return c.ensureExchange(topicExchange(t.connection))
