@@ -23,8 +23,10 @@ type client struct {
 	conn    *amqp.Conn
 	session atomic.Pointer[amqp.Session]
 	closed  atomic.Bool
-	// privateQueue is RabbitMQ's queue for a subscription that ends with the client.
+	// privateQueue is a queue on RabbitMQ that ends with the client.
 	privateQueue string
+	// unclaimed is an identity that the client has on RabbitMQ, and could not claim.
+	unclaimed string
 }
 
 // dial connects. The client id is made up if it is empty. With sole set, the broker
@@ -122,12 +124,16 @@ func (c *client) abortOn(ctx context.Context) (stop func() bool) {
 // Close detaches no link, since that would delete a durable subscription. The
 // broker's answer to the end of the session shows that it has read every acknowledgement.
 func (c *client) Close() error {
-	c.closed.Store(true)
+	if c.closed.Swap(true) {
+		return nil
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), nodes.CloseTimeout)
 	defer cancel()
 	defer c.abortOn(ctx)()
 	if session := c.session.Load(); session != nil {
-		_ = session.Close(ctx)
+		if err := cmp.Or(session.Close(ctx), c.conn.Err()); err != nil && c.unclaimed != "" {
+			c.noteStranded(err)
+		}
 	}
 	if c.privateQueue != "" {
 		// Left to go with the connection, it would fail the sends that meet it half gone.

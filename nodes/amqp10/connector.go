@@ -45,7 +45,7 @@ var oneName = expression.Forbid(",*>#/:?")
 func planSource(load nodes.Load, e nodes.Endpoint) nodes.SourcePlan {
 	plan, from := e.PlanSource(load, oneName)
 	flow, _ := load.Names()
-	s := &subscription{Endpoint: e, from: from, flow: flow, clientID: cmp.Or(e.Own.(*SourceSettings).ClientID, e.DefaultClientID(load))}
+	s := &subscription{Endpoint: e, from: from, flow: flow, redelivers: plan.Redelivers, clientID: cmp.Or(e.Own.(*SourceSettings).ClientID, e.DefaultClientID(load))}
 	plan.Open = s.open
 	if e.Durable != "" {
 		plan.Unsubscribe = s.unsubscribe

@@ -1,24 +1,28 @@
 package amqp10
 
 import (
-	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/Azure/go-amqp"
+	"github.com/google/uuid"
 
 	"flowbridge/internal/message"
-	"flowbridge/nodes/amqp10/codec"
+	"flowbridge/internal/rabbitrules"
+	"flowbridge/nodes"
 )
 
 // RabbitMQ 4's addresses. A topic is a routing key of the exchange that its STOMP
 // and MQTT plugins use.
 const (
 	rabbitTopicExchange = "amq.topic"
-	rabbitTopics        = "/exchanges/" + rabbitTopicExchange + "/"
+	rabbitTopics        = rabbitExchanges + rabbitTopicExchange + "/"
 	rabbitQueues        = "/queues/"
-	rabbitManagement    = "/management"
+	rabbitExchanges     = "/exchanges/"
 )
 
 // rabbitTypeAnnotation is where RabbitMQ keeps AMQP 0-9-1's type.
@@ -40,78 +44,116 @@ func readRabbitAnnotation(m *message.Message, name string, value any) bool {
 	return true
 }
 
-// declareQueue makes a durable queue, or one that ends with the connection.
-func (c *client) declareQueue(ctx context.Context, name string, durable bool) error {
-	err := c.manage(ctx, "PUT", rabbitQueues+pathEscape(name), map[string]any{"durable": durable, "exclusive": !durable})
+// attachToRabbit reads a queue, since RabbitMQ has nothing else to read.
+func (s *subscription) attachToRabbit(ctx context.Context, c *client, identity string) (*amqp.Receiver, error) {
+	name := s.rabbitQueue()
+	read := func() (*amqp.Receiver, error) {
+		return c.receiver(ctx, c.broker.address(nodes.Queue.Named(name)), &amqp.ReceiverOptions{})
+	}
+	if s.Shared && s.Durable == "" {
+		return nil, errors.New("on RabbitMQ a shared subscription is a durable queue; add `durable: NAME`")
+	}
+	if name == "" {
+		name = "flowbridge." + uuid.NewString()
+		err := c.declarePrivateQueue(ctx, name)
+		if err == nil && s.from.Kind == nodes.Topic {
+			err = c.bind(ctx, rabbitTopicExchange, s.from.Name, "queue", name)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return read()
+	}
+
+	if identity != "" {
+		if err := s.fenceOnRabbit(ctx, c, identity); err != nil {
+			return nil, err
+		}
+	}
+	receiver, err := read()
+	if refusedWith(err) == amqp.ErrCondNotFound && s.Declare {
+		if err = c.declareQueue(ctx, name, true); err == nil {
+			receiver, err = read()
+		}
+	}
+	if err == nil && s.Durable != "" && s.Declare {
+		err = c.bindDurably(ctx, name, s.from.Name)
+	}
+	return receiver, err
+}
+
+// rabbitQueue names the queue to read, unless that is a private one.
+func (s *subscription) rabbitQueue() string {
+	switch {
+	case s.Durable != "":
+		return cmp.Or(s.clientID, s.Durable)
+	case s.from.Kind == nodes.Queue:
+		return s.from.Name
+	}
+	return ""
+}
+
+// fenceOnRabbit claims the identity as an exclusive queue, since RabbitMQ lets any number of connections have one container id.
+func (s *subscription) fenceOnRabbit(ctx context.Context, c *client, identity string) error {
+	if s.Declare {
+		switch err := c.declarePrivateQueue(ctx, identity); {
+		case err == nil:
+			return nil
+		case strings.Contains(err.Error(), "cannot obtain exclusive access"):
+			return nodes.ErrIdentityInUse
+		case refusedWith(err) != amqp.ErrCondUnauthorizedAccess && refusedWith(err) != statusForbidden:
+			return err
+		}
+	}
+	err := rabbitrules.CheckNotStranded(identity, func() (int, error) { return c.consumers(ctx, s.rabbitQueue()) })
+	if err == nil {
+		c.unclaimed = identity
+	}
+	return err
+}
+
+// noteStranded takes the error with which the session failed to end.
+func (c *client) noteStranded(err error) {
+	if _, brokerEndedIt := errors.AsType[*amqp.Error](err); !brokerEndedIt {
+		rabbitrules.Stranded(c.unclaimed, cmp.Or(2*c.socket.idleTimeout, time.Minute)) // it asks for half of its heartbeat
+	}
+}
+
+func (c *client) bindDurably(ctx context.Context, queue, topic string) error {
+	fanout := rabbitrules.Fanout(queue)
+	declare := func() error {
+		_, err := c.manage(ctx, "PUT", rabbitExchanges+pathEscape(fanout), map[string]any{
+			"type": "fanout", "durable": true, "internal": true, "arguments": rabbitrules.FanoutArguments(queue, rabbitTopicExchange, topic),
+		})
+		return err
+	}
+	err := declare()
+	if refusedWith(err) == statusConflict {
+		if err = c.deleteExchange(ctx, fanout); err == nil {
+			err = declare()
+		}
+	}
+	if err == nil {
+		err = c.bind(ctx, fanout, "", "queue", queue)
+	}
+	if err == nil {
+		err = c.bind(ctx, rabbitTopicExchange, topic, "exchange", fanout)
+	}
 	if err != nil {
-		return fmt.Errorf("cannot declare queue %s: %w", name, err)
+		return fmt.Errorf("cannot subscribe queue %s: %w", queue, err)
 	}
 	return nil
 }
 
-func (c *client) deleteQueue(ctx context.Context, name string) error {
-	return c.manage(ctx, "DELETE", rabbitQueues+pathEscape(name), nil)
-}
-
-func (c *client) bindToTopic(ctx context.Context, queueName, key string) error {
-	return c.manage(ctx, "POST", "/bindings", map[string]any{
-		"source": rabbitTopicExchange, "destination_queue": queueName, "binding_key": key, "arguments": map[string]any{},
-	})
-}
-
-// manage makes one request of RabbitMQ's management node. The node fails a request that
-// overtakes the credit for its answer, which go-amqp sends in its own time; that one is made again.
-func (c *client) manage(ctx context.Context, method, path string, body any) (err error) {
-	for range 5 {
-		if err = c.manageOnce(ctx, method, path, body); err == nil || !strings.Contains(err.Error(), "insufficient credit") {
-			break
-		}
+func (c *client) unsubscribeFromRabbit(ctx context.Context, queue string) error {
+	switch count, err := c.consumers(ctx, queue); {
+	case err != nil:
+		return err
+	case count > 0:
+		return fmt.Errorf("subscription %s is in use; stop or pause what reads it", queue)
 	}
-	return err
-}
-
-// manageOnce sends one of HTTP's verbs on a pair of links. It has its own session, which a refusal may end.
-func (c *client) manageOnce(ctx context.Context, method, path string, body any) (err error) {
-	defer func() { err = explain(err) }()
-	session, err := c.conn.NewSession(ctx, nil)
-	if err != nil {
+	if err := c.deleteExchange(ctx, rabbitrules.Fanout(queue)); err != nil {
 		return err
 	}
-	defer session.Close(ctx)
-	paired := map[string]any{"paired": true}
-	// Attaching the sender second gives the credit a round trip's start.
-	answers, err := session.NewReceiver(ctx, rabbitManagement, &amqp.ReceiverOptions{
-		Name: "management", Properties: paired, TargetAddress: rabbitManagement,
-		RequestedSenderSettleMode: new(amqp.SenderSettleModeSettled), SettlementMode: new(amqp.ReceiverSettleModeFirst),
-	})
-	if err != nil {
-		return err
-	}
-	requests, err := session.NewSender(ctx, rabbitManagement, &amqp.SenderOptions{
-		Name: "management", Properties: paired, SourceAddress: rabbitManagement,
-		SettlementMode: new(amqp.SenderSettleModeSettled), RequestedReceiverSettleMode: new(amqp.ReceiverSettleModeFirst),
-	})
-	if err != nil {
-		return err
-	}
-	request := sections{
-		properties: []any{messageIDField: "1", toField: path, subjectField: method, replyToField: "$me"},
-		bodyKind:   valueSection, body: body,
-	}
-	encoded, err := request.encode(nil)
-	if err != nil {
-		return err
-	}
-	if err = requests.Send(ctx, verbatim(encoded), nil); err != nil {
-		return err
-	}
-	received, err := answers.Receive(ctx, nil)
-	if err != nil {
-		return err
-	}
-	answer, err := decodeSections(bytes.Join(received.Data, nil))
-	if status, _ := codec.Field[string](answer.properties, subjectField); err == nil && !strings.HasPrefix(status, "2") {
-		return fmt.Errorf("RabbitMQ answered %s: %v", status, answer.body)
-	}
-	return err
+	return c.deleteQueue(ctx, queue)
 }

@@ -26,7 +26,9 @@ const (
 	flowFrame     = uint64(0x13)
 	transferFrame = uint64(0x14)
 
-	openDesiredField = 8
+	openIdleTimeoutField = 4
+	openOfferedField     = 7
+	openDesiredField     = 8
 )
 
 // A socket lies under go-amqp, which then runs the links but never looks into a
@@ -41,8 +43,9 @@ type socket struct {
 	unread  bytes.Buffer
 	greeted bool
 	readErr atomic.Pointer[error]
-	// offered holds the capabilities in the broker's open frame.
-	offered []any
+	// offered holds the capabilities in the broker's open frame, and idleTimeout how often that asks to hear from us.
+	offered     []any
+	idleTimeout time.Duration
 	// sole has our open frame ask to be the only connection with its container id.
 	sole bool
 	// drain is set on a connection that browses.
@@ -95,9 +98,7 @@ func (s *socket) readFrame() error {
 	}
 	kind, fields, payload := performative(frame)
 	if kind == openFrame {
-		if s.offered, _ = codec.Field[[]any](fields, 7); s.offered == nil && len(fields) > 7 {
-			s.offered = fields[7:8]
-		}
+		s.readOpen(fields)
 	}
 	s.drain.Load().heard(kind, fields)
 	if kind == transferFrame && len(payload) > 0 {
@@ -107,6 +108,14 @@ func (s *socket) readFrame() error {
 	}
 	_, err = s.in.Discard(len(frame))
 	return err
+}
+
+func (s *socket) readOpen(fields []any) {
+	if s.offered, _ = codec.Field[[]any](fields, openOfferedField); s.offered == nil && len(fields) > openOfferedField {
+		s.offered = fields[openOfferedField:][:1]
+	}
+	millis, _ := codec.Field[uint32](fields, openIdleTimeoutField)
+	s.idleTimeout = time.Duration(millis) * time.Millisecond
 }
 
 // wrap passes a transfer on with its payload as one data section, so that the

@@ -136,17 +136,3 @@ func TestSyncedAcknowledgementsOutlastACut(t *testing.T) {
 		expect(t, "left", bodies(r.take(r.source(theQueue), 1)), []string{"30"})
 	})
 }
-
-func TestSourceWithAnIdentityWaitsUntilItsLastConnectionIsGone(t *testing.T) {
-	on(t, jmsBrokers, func(t *testing.T, r *rig) {
-		r.link.Identity = r.name
-		last := r.source(theQueue)
-		nodetest.ErrorSays(t, r.sourceError(theQueue), "still has an earlier connection")
-		testbroker.Must(t, last.Close())
-		plan, _ := r.plan(theQueue, "queue: unused")
-		testbroker.Eventually(t, "the next connection", func() bool {
-			next, err := plan.Open(r.ctx, r.link)
-			return err == nil && next.Close() == nil
-		})
-	})
-}

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/Azure/go-amqp"
-	"github.com/google/uuid"
 
 	"flowbridge/nodes"
 	"flowbridge/nodes/amqp10/codec"
@@ -21,18 +20,22 @@ type subscription struct {
 	nodes.Endpoint
 	from           nodes.Destination
 	flow, clientID string
+	// redelivers says that a broken connection's messages come again, so that the next must wait for them.
+	redelivers bool
 }
 
 func (s *subscription) open(ctx context.Context, link nodes.Link) (nodes.Source, error) {
-	clientID, sole := s.clientID, false
-	if clientID == "" && !s.Shared { // a client id would rename a shared subscription
-		clientID, sole = link.Identity, link.Identity != ""
+	identity := link.Identity
+	if !s.redelivers {
+		identity = ""
 	}
-	c, err := dial(ctx, s.Connection, clientID, sole)
+	// A subscription that is not shared admits one consumer by itself.
+	sole := identity != "" && (s.clientID == "" || s.Durable == "" || s.Shared)
+	c, err := dial(ctx, s.Connection, cmp.Or(s.clientID, identity), sole)
 	if err != nil {
 		return nil, err
 	}
-	receiver, err := s.attach(ctx, c)
+	receiver, err := s.attach(ctx, c, identity)
 	if err != nil {
 		_ = c.Close()
 		return nil, nodes.Outage(fmt.Errorf("cannot read %s: %w", s.from, err))
@@ -49,12 +52,12 @@ func (s *subscription) open(ctx context.Context, link nodes.Link) (nodes.Source,
 	return source, nil
 }
 
-func (s *subscription) attach(ctx context.Context, c *client) (*amqp.Receiver, error) {
+func (s *subscription) attach(ctx context.Context, c *client, identity string) (*amqp.Receiver, error) {
 	if err := s.check(c); err != nil {
 		return nil, err
 	}
 	if c.broker == rabbitMQ {
-		return s.attachToRabbit(ctx, c)
+		return s.attachToRabbit(ctx, c, identity)
 	}
 	receiver, err := c.receiver(ctx, c.broker.address(s.from), s.options())
 	// A broker answers with the filters that it will apply.
@@ -97,7 +100,7 @@ func (s *subscription) options() *amqp.ReceiverOptions {
 		// The subscription's name ends at the bar.
 		options.Name = cmp.Or(s.Durable, s.flow) + "|flowbridge"
 		options.SourceCapabilities = append(options.SourceCapabilities, "shared")
-		if s.clientID == "" {
+		if s.clientID == "" { // whatever the connection's container id is
 			options.SourceCapabilities = append(options.SourceCapabilities, "global")
 		}
 	}
@@ -111,41 +114,6 @@ func (c *client) receiver(ctx context.Context, address string, options *amqp.Rec
 	})
 }
 
-// attachToRabbit reads a queue, since RabbitMQ has nothing else to read.
-func (s *subscription) attachToRabbit(ctx context.Context, c *client) (receiver *amqp.Receiver, err error) {
-	name, durable := s.from.Name, true
-	switch {
-	case s.Durable != "":
-		name = s.rabbitQueue()
-	case s.Shared:
-		return nil, errors.New("on RabbitMQ a shared subscription is a durable queue; add `durable: NAME`")
-	case s.from.Kind != nodes.Queue:
-		name, durable = "flowbridge."+uuid.NewString(), false
-		c.privateQueue = name
-	}
-	read := func() (*amqp.Receiver, error) {
-		return c.receiver(ctx, c.broker.address(nodes.Queue.Named(name)), &amqp.ReceiverOptions{})
-	}
-	if durable {
-		receiver, err = read()
-	}
-	if !durable || refusedWith(err) == amqp.ErrCondNotFound && (s.Declare || s.from.Kind == nodes.Topic) {
-		if err = c.declareQueue(ctx, name, durable); err == nil {
-			receiver, err = read()
-		}
-	}
-	if err == nil && s.from.Kind == nodes.Topic {
-		err = c.bindToTopic(ctx, name, s.from.Name)
-	}
-	return receiver, err
-}
-
-// rabbitQueue holds a durable subscription. The topic is part of its name, so that
-// a flow that moves to another topic is not left bound to both.
-func (s *subscription) rabbitQueue() string {
-	return cmp.Or(s.clientID, s.Durable) + "." + s.from.Name
-}
-
 func (s *subscription) unsubscribe(ctx context.Context) error {
 	c, err := dial(ctx, s.Connection, s.clientID, false)
 	if err != nil {
@@ -153,9 +121,9 @@ func (s *subscription) unsubscribe(ctx context.Context) error {
 	}
 	defer c.Close()
 	if c.broker == rabbitMQ {
-		return c.deleteQueue(ctx, s.rabbitQueue())
+		return c.unsubscribeFromRabbit(ctx, s.rabbitQueue())
 	}
-	receiver, err := s.attach(ctx, c)
+	receiver, err := s.attach(ctx, c, "")
 	if err != nil {
 		return err
 	}
