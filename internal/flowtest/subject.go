@@ -55,14 +55,6 @@ func (s *session) loader(env *schema.Value) *flows.Loader {
 	}})
 }
 
-func flowFileOf(test string) string {
-	files := flows.FilesIn(filepath.Dir(test))
-	if i := slices.IndexFunc(files, func(file string) bool { return stem(file) == stem(test) }); i >= 0 {
-		return files[i]
-	}
-	return filepath.Dir(test)
-}
-
 func (f *testFile) choose(result *flows.Result, subject *schema.Value, path string) *flows.Flow {
 	if path == "." {
 		path = "this folder"
@@ -97,7 +89,7 @@ func (f *testFile) lacksValues(result *flows.Result, at schema.Position) bool {
 }
 
 // loadTemplate puts a template in a flow, with a source and a sink unless it has its own.
-func loadTemplate(loader *flows.Loader, f *testFile, subject *schema.Value, path string) (best *flows.Result) {
+func loadTemplate(loader *flows.Loader, f *testFile, subject *schema.Value, path string) *flows.Result {
 	template := subject.Get("template")
 	text := func(text string) *schema.Value {
 		return &schema.Value{At: template.At, Kind: schema.String, Text: text}
@@ -124,17 +116,20 @@ func loadTemplate(loader *flows.Loader, f *testFile, subject *schema.Value, path
 	}
 	in := object(field("id", text(templateSource)), field("source", object(field("connection", text("local")), field("queue", text(templateSource)))))
 	use, out := object(field("use", template), field("with", subject.Get("with"))), sink(text(templateSink))
+	var best *schema.Value
+	var fewest int
 	for _, nodes := range [][]*schema.Value{{use}, {use, out}, {in, use}, {in, use, out}} {
 		root := object(field("name", template), field("import", snapshot.List(imports...)), field("nodes", snapshot.List(slices.Concat(exits, nodes)...)))
-		result := loader.LoadValue(f.path, f.content, root)
+		// Only problems need the test file's text, and reading it for every case would be slow.
+		result := loader.LoadValue(f.path, nil, root)
 		if len(result.Flows) > 0 {
 			return result
 		}
-		if best == nil || len(result.Problems) <= len(best.Problems) {
-			best = result
+		if best == nil || len(result.Problems) <= fewest {
+			best, fewest = root, len(result.Problems)
 		}
 	}
-	return best
+	return loader.LoadValue(f.path, f.content, best)
 }
 
 // checkNames makes sure that each node which a case names is there, and can do what the case says.
