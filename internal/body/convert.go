@@ -21,7 +21,7 @@ const (
 // message stays one if the value is an object or a list.
 func Replace(m *message.Message, value any) error {
 	if raw, isRaw := value.(json.RawMessage); isRaw && (raw[0] == '"' || raw[0] == 'n') {
-		value, _ = decode(raw) // only numbers can fail
+		value, _ = decode(raw, false) // only numbers can fail
 	}
 	m.Headers.ContentEncoding = ""
 	switch v := value.(type) {

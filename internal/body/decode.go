@@ -2,55 +2,49 @@ package body
 
 import (
 	"bytes"
-	"encoding/json"
-	"errors"
-	"strconv"
-
-	"github.com/shopspring/decimal"
+	"slices"
+	"unicode/utf8"
 
 	"flowbridge/internal/message"
 )
 
-// MaxDigits bounds a number's digits and its exponent, since exact arithmetic on
-// 1e999999999 would never end.
-const MaxDigits = 1000
-
-var (
-	// ErrNumberRange refuses a number beyond MaxDigits.
-	ErrNumberRange = errors.New("a number has more than 1000 digits")
-	errNotNumber   = errors.New("the text is not a number")
-)
-
 // DecodeJSON turns JSON text into the types that a message holds.
-func DecodeJSON(text []byte) (any, error) { return decodeUnchecked(text, decode) }
+func DecodeJSON(text []byte) (any, error) { return decodeUnchecked(text, false) }
 
 // DecodeOrdered is DecodeJSON with each object as a message.Ordered.
-func DecodeOrdered(text []byte) (any, error) { return decodeUnchecked(text, decodeOrdered) }
+func DecodeOrdered(text []byte) (any, error) { return decodeUnchecked(text, true) }
 
-func decodeUnchecked(text []byte, decode func([]byte) (any, error)) (any, error) {
+func decodeUnchecked(text []byte, ordered bool) (any, error) {
 	var d document
 	if err := d.load(text); err != nil {
 		return nil, err
 	}
-	return decode(d.raw(root))
+	return decode(d.raw(root), ordered)
 }
 
-// decode takes text that has been checked.
-func decode(text []byte) (any, error) { return (&decoder{text: text}).whole() }
-
-func decodeOrdered(text []byte) (any, error) { return (&decoder{text: text, ordered: true}).whole() }
+// decode takes one value that has been checked, with no space around it.
+func decode(text []byte, ordered bool) (any, error) {
+	switch c := text[0]; {
+	case c == '"':
+		return unquote(text), nil
+	case c == '-' || c-'0' <= 9:
+		return number(text)
+	}
+	d := decoder{text: text, copied: string(text), ordered: ordered}
+	value := d.value()
+	return value, d.err
+}
 
 type decoder struct {
 	text []byte
-	i    int
-	err  error
+	// copied is the text again, of which each string without escapes is a part.
+	copied string
+	i      int
+	err    error
 	// ordered makes each object a message.Ordered.
 	ordered bool
-}
-
-func (d *decoder) whole() (any, error) {
-	value := d.value()
-	return value, d.err
+	// fields holds those of all open objects, so that each can be made at its size.
+	fields message.Properties
 }
 
 func (d *decoder) value() any {
@@ -59,20 +53,7 @@ func (d *decoder) value() any {
 	case '"':
 		return d.string()
 	case '{':
-		object := message.Ordered{Fields: map[string]any{}}
-		for d.more() {
-			name := d.string()
-			d.i = skipSpace(d.text, d.i) + 1
-			if d.ordered {
-				object.Set(name, d.value())
-			} else {
-				object.Fields[name] = d.value()
-			}
-		}
-		if d.ordered {
-			return object
-		}
-		return object.Fields
+		return d.object()
 	case '[':
 		items := []any{}
 		for d.more() {
@@ -98,6 +79,27 @@ func (d *decoder) value() any {
 	return value
 }
 
+func (d *decoder) object() any {
+	const usualFields = 8
+	outer := len(d.fields)
+	d.fields = slices.Grow(d.fields, usualFields)
+	for d.more() {
+		name := d.string()
+		d.i = skipSpace(d.text, d.i) + 1
+		value := d.value()
+		d.fields = append(d.fields, message.Property{Name: name, Value: value})
+	}
+	fields := d.fields[outer:]
+	if d.fields = d.fields[:outer]; d.ordered {
+		return message.NewOrdered(slices.Clone(fields))
+	}
+	object := make(map[string]any, len(fields))
+	for _, field := range fields {
+		object[field.Name] = field.Value
+	}
+	return object
+}
+
 // more passes a bracket or a comma, and tells whether a member follows.
 func (d *decoder) more() bool {
 	if d.i = skipSpace(d.text, d.i); d.text[d.i] != '}' && d.text[d.i] != ']' {
@@ -111,94 +113,29 @@ func (d *decoder) more() bool {
 }
 
 func (d *decoder) string() string {
-	end, escaped := scanString(d.text, d.i)
-	content := d.text[d.i+1 : end-1]
+	start := d.i
+	end, escaped := scanString(d.text, start)
 	if d.i = end; escaped {
-		return string(unescape(content))
+		return unquote(d.text[start:end])
+	}
+	return d.copied[start+1 : end-1]
+}
+
+// unquote takes a checked string.
+func unquote(text []byte) string {
+	content := text[1 : len(text)-1]
+	if bytes.IndexByte(content, '\\') >= 0 {
+		content = unescape(content)
 	}
 	return string(content)
 }
 
-// unescape takes the content of a checked string.
+// unescape takes the content of a checked string. Like other readers of JSON, it
+// puts U+FFFD in place of half a surrogate pair.
 func unescape(content []byte) []byte {
-	var text string
-	_ = json.Unmarshal(append(append([]byte{'"'}, content...), '"'), &text)
-	return []byte(text)
-}
-
-// number gives the first of int64, uint64, float64 and decimal that keeps every digit.
-func number(digits []byte) (any, error) {
-	if value, ok := shortNumber(digits); ok {
-		return value, nil
+	text, rest := message.AppendUnescaped(make([]byte, 0, len(content)), content)
+	for len(rest) > 0 {
+		text, rest = message.AppendUnescaped(utf8.AppendRune(text, utf8.RuneError), rest[len(`\ud800`):])
 	}
-	text := string(digits)
-	whole := !bytes.ContainsAny(digits, ".eE")
-	if whole {
-		if n, err := strconv.ParseInt(text, 10, 64); err == nil {
-			return n, nil
-		}
-		if n, err := strconv.ParseUint(text, 10, 64); err == nil {
-			return n, nil
-		}
-		return ParseDecimal(text)
-	}
-	f, floatErr := strconv.ParseFloat(text, 64)
-	if floatErr == nil && string(strconv.AppendFloat(make([]byte, 0, 32), f, 'f', -1, 64)) == text {
-		return f, nil
-	}
-	exact, err := ParseDecimal(text)
-	if err != nil {
-		return nil, ErrNumberRange // the syntax has been checked
-	}
-	if floatErr == nil && decimal.NewFromFloat(f).Equal(exact) {
-		return f, nil
-	}
-	return exact, nil
-}
-
-// shortNumber reads up to 15 digits with no exponent. A float holds these and
-// their power of ten exactly, so one division rounds correctly.
-func shortNumber(digits []byte) (any, bool) {
-	sign := int64(1)
-	if digits[0] == '-' {
-		sign, digits = -1, digits[1:]
-	}
-	if len(digits) > 15 {
-		return nil, false
-	}
-	var n, scale int64
-	for _, c := range digits {
-		switch {
-		case c == '.':
-			scale = 1
-		case c-'0' > 9:
-			return nil, false
-		default:
-			n, scale = n*10+int64(c-'0'), scale*10
-		}
-	}
-	if scale == 0 {
-		return sign * n, true
-	}
-	return float64(sign) * float64(n) / float64(scale), true
-}
-
-// ParseDecimal reads a number exactly. Its error does not quote the text.
-func ParseDecimal(text string) (decimal.Decimal, error) {
-	if len(text) > MaxDigits {
-		return decimal.Zero, ErrNumberRange
-	}
-	exact, err := decimal.NewFromString(text)
-	if err != nil {
-		return decimal.Zero, errNotNumber
-	}
-	return exact, CheckDecimal(exact)
-}
-
-// CheckDecimal refuses a number beyond MaxDigits.
-func CheckDecimal(d decimal.Decimal) error {
-	if exponent := d.Exponent(); exponent > MaxDigits || exponent < -MaxDigits || d.NumDigits() > MaxDigits {
-		return ErrNumberRange
-	}
-	return nil
+	return text
 }

@@ -2,6 +2,7 @@ package body
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -14,6 +15,14 @@ type document struct {
 	text []byte
 	// members[root] is the whole value. The children of each lie side by side.
 	members []member
+	// ends gives the end for the start of each nested object or list that is longer
+	// than large, so that a path does not scan it again at every level above it.
+	ends  map[int]int
+	large int
+	// indexes holds the fields by name, for each wide object that is searched often.
+	indexes map[int]map[string]int
+	// open holds the brackets that a scan is within, by depth.
+	open [message.MaxDepth + 1]bracket
 }
 
 const root = 0
@@ -25,6 +34,7 @@ type member struct {
 	start, end   int32 // the value
 	first, count int32 // its children; first is 0 until they are known
 	escaped      bool  // the key holds a backslash
+	searches     uint8 // for its fields, up to searchesBeforeIndex
 }
 
 var (
@@ -48,16 +58,14 @@ func (d *document) load(text []byte) error {
 		d.members = nil
 	}
 	d.text = bytes.TrimPrefix(text, byteOrderMark)
-	start := skipSpace(d.text, 0)
-	d.members = append(d.members[:0], member{start: int32(start)})
-	var end int
-	if at(d.text, start) == '{' {
-		end = d.scanObject(start, 1, true)
-		d.members[root].first, d.members[root].count = 1, int32(len(d.members)-1)
-	} else {
-		end = d.scanValue(start, 0)
+	if d.ends == nil || len(d.ends) > 0 {
+		d.ends = map[int]int{}
 	}
-	d.members[root].end = int32(end)
+	d.large, d.indexes = max(len(text)/16, 1<<10), nil
+	start := skipSpace(d.text, 0)
+	d.members = append(d.members[:0], member{start: int32(start), first: 1})
+	end := d.scanValue(start)
+	d.members[root].end, d.members[root].count = int32(end), int32(len(d.members)-1)
 	switch {
 	case end >= 0 && skipSpace(d.text, end) == len(d.text):
 		return nil
@@ -93,11 +101,7 @@ func (d *document) raw(n int) []byte {
 func (d *document) children(n int) (first, end int) {
 	if d.members[n].first == 0 {
 		first = len(d.members)
-		if start := int(d.members[n].start); d.opener(n) == '{' {
-			d.scanObject(start, 0, true)
-		} else {
-			d.scanList(start, 0, true)
-		}
+		d.scanValue(int(d.members[n].start))
 		d.members[n].first, d.members[n].count = int32(first), int32(len(d.members)-first)
 	}
 	m := &d.members[n]
@@ -116,15 +120,48 @@ func (d *document) name(n int) []byte {
 // absent is the member for a field that an object does not have.
 const absent = -1
 
+// An index of an object's fields costs as much as some tens of searches.
+const wideObject, searchesBeforeIndex = 32, 32
+
 // field finds the last field with the name, as a plain decoder would.
 func (d *document) field(n int, name string) int {
 	first, end := d.children(n)
-	for i := end - 1; i >= first; i-- {
-		if m := &d.members[i]; (m.escaped || int(m.keyEnd-m.key) == len(name)+2) && string(d.name(i)) == name {
-			return i
+	if end-first > wideObject {
+		if index := d.index(n); index != nil {
+			return cmp.Or(index[name], absent)
+		}
+	}
+	members := d.members[first:end]
+	for i := len(members) - 1; i >= 0; i-- {
+		if m := &members[i]; m.escaped {
+			if string(d.name(first+i)) == name {
+				return first + i
+			}
+		} else if int(m.keyEnd-m.key) == len(name)+2 && string(d.text[m.key+1:m.keyEnd-1]) == name {
+			return first + i
 		}
 	}
 	return absent
+}
+
+// index counts a search of a wide object, and is nil until there have been many.
+func (d *document) index(n int) map[string]int {
+	if d.members[n].searches < searchesBeforeIndex {
+		d.members[n].searches++
+		return nil
+	}
+	if d.indexes[n] == nil {
+		first, end := d.children(n)
+		index := make(map[string]int, end-first)
+		for i := first; i < end; i++ {
+			index[string(d.name(i))] = i
+		}
+		if d.indexes == nil {
+			d.indexes = map[int]map[string]int{}
+		}
+		d.indexes[n] = index
+	}
+	return d.indexes[n]
 }
 
 // descend follows as many steps of the path as fit what they meet. With lone, a

@@ -32,10 +32,31 @@ func (f *Field) misplaced(parent string) error {
 	return fmt.Errorf("%s: cannot be set inside %s", f.Target, parent)
 }
 
-func fieldNamed(fields []Field, name string) *Field {
-	for i := range fields {
-		if fields[i].Name == name {
-			return &fields[i]
+// A finder finds the fields that an edit sets by their names.
+type finder struct {
+	fields []Field
+	byName map[string]*Field
+}
+
+// newFinder makes an index only if there are many fields, and many searches to come.
+func newFinder(fields []Field, searches int) finder {
+	f := finder{fields: fields}
+	if len(fields) > wideObject && searches > searchesBeforeIndex {
+		f.byName = make(map[string]*Field, len(fields))
+		for i := range fields {
+			f.byName[fields[i].Name] = &fields[i]
+		}
+	}
+	return f
+}
+
+func (f *finder) find(name string) *Field {
+	if f.byName != nil {
+		return f.byName[name]
+	}
+	for i := range f.fields {
+		if f.fields[i].Name == name {
+			return &f.fields[i]
 		}
 	}
 	return nil
@@ -123,7 +144,7 @@ func setData(old any, field *Field, values []any) (any, error) {
 	if !isRaw {
 		return values[field.Value], nil
 	}
-	value, err := decode(raw)
+	value, err := decode(raw, false)
 	if err != nil {
 		return nil, field.failed(err)
 	}

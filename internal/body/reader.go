@@ -101,15 +101,15 @@ func (r *Reader) openJSON(m *message.Message) error {
 // that does not fit what it meets, and says how many it took; the caller goes on
 // from there. A field that is not there is nil.
 func (r *Reader) Descend(m *message.Message, path Path) (value any, taken int, err error) {
-	return r.descend(m, path, decode)
+	return r.descend(m, path, false)
 }
 
 // DescendOrdered is Descend with each object of a JSON or XML body as a message.Ordered.
 func (r *Reader) DescendOrdered(m *message.Message, path Path) (value any, taken int, err error) {
-	return r.descend(m, path, decodeOrdered)
+	return r.descend(m, path, true)
 }
 
-func (r *Reader) descend(m *message.Message, path Path, decode func([]byte) (any, error)) (value any, taken int, err error) {
+func (r *Reader) descend(m *message.Message, path Path, ordered bool) (value any, taken int, err error) {
 	if IsData(m) || m.BodyType == message.None {
 		return m.Data, 0, nil
 	}
@@ -118,7 +118,7 @@ func (r *Reader) descend(m *message.Message, path Path, decode func([]byte) (any
 	}
 	n, taken := r.json.descend(path, r.xml != nil)
 	if n != absent {
-		value, err = decode(r.json.raw(n))
+		value, err = decode(r.json.raw(n), ordered)
 	}
 	return value, taken, err
 }
@@ -140,6 +140,16 @@ func (r *Reader) Raw(m *message.Message, path Path) json.RawMessage {
 		return r.json.raw(n)
 	}
 	return nil
+}
+
+// Length counts the list at the path without decoding it, if there is one.
+func (r *Reader) Length(m *message.Message, path Path) (length int, isList bool) {
+	n := r.find(m, path)
+	if n == absent || r.json.opener(n) != '[' {
+		return 0, false
+	}
+	first, end := r.json.children(n)
+	return end - first, true
 }
 
 // Items gives the elements of the list at the path as they were written: JSON,
@@ -194,12 +204,12 @@ func (r *Reader) Edit(m *message.Message, edit *Edit, values []any) (err error) 
 	if r.xml != nil {
 		return r.xml.edit(m, edit, values)
 	}
-	d, whole := &r.json, r.json.members[root]
+	d, start, end := &r.json, r.json.members[root].start, r.json.members[root].end
 	const roomPerValue = 32
-	out := append(make([]byte, 0, len(d.text)+roomPerValue*len(values)), d.text[:whole.start]...)
+	out := append(make([]byte, 0, len(d.text)+roomPerValue*len(values)), d.text[:start]...)
 	if out, err = d.splice(out, root, edit.Remove, edit.Set, values); err != nil {
 		return err
 	}
-	m.Body = append(out, d.text[whole.end:]...)
+	m.Body = append(out, d.text[end:]...)
 	return nil
 }

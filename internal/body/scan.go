@@ -17,106 +17,125 @@ const (
 	tooDeep
 )
 
-// scanValue checks one JSON value.
-func (d *document) scanValue(i, depth int) int {
-	b := d.text
-	if i >= len(b) {
-		return truncated
-	}
-	switch b[i] {
-	case '"':
-		end, _ := scanString(b, i)
-		return end
-	case '{':
-		return d.scanObject(i, depth+1, false)
-	case '[':
-		return d.scanList(i, depth+1, false)
-	case 't':
-		return scanWord(b, i, "true")
-	case 'f':
-		return scanWord(b, i, "false")
-	case 'n':
-		return scanWord(b, i, "null")
-	}
-	return scanNumber(b, i)
+// A bracket opens an object or a list.
+type bracket struct {
+	start  int32
+	closer byte
 }
 
-// scanObject notes where the object's own members lie, if asked to record.
-func (d *document) scanObject(i, depth int, record bool) int {
-	if depth > message.MaxDepth {
-		return tooDeep
-	}
+// scanValue checks one JSON value and, if that is an object or a list, notes where its
+// own members lie. It is one loop with no call for the usual strings and numbers,
+// since a function for each kind of value takes half as long again.
+func (d *document) scanValue(i int) int {
 	b := d.text
-	if first := skipSpace(b, i+1); at(b, first) == '}' {
-		return first + 1
-	}
+	var depth uint
 	for {
-		from := i + 1
-		key := skipSpace(b, from)
-		if at(b, key) != '"' {
-			return unexpected(b, key)
+		switch c := at(b, i); {
+		case c == '"':
+			if end := skipPlain(b, i+1); at(b, end) == '"' {
+				i = end + 1
+			} else {
+				i, _ = scanString(b, i)
+			}
+		case c-'1' < 9:
+			end := skipDigits(b, i+1)
+			if c = at(b, end); c == '.' || c|0x20 == 'e' {
+				end = scanFraction(b, end)
+			}
+			i = end
+		case c == '{' || c == '[':
+			if depth == message.MaxDepth {
+				return tooDeep
+			}
+			if depth == 1 && len(d.ends) > 0 && d.ends[i] > 0 {
+				i = d.ends[i]
+				break
+			}
+			closer := c + '}' - '{'
+			if first := skipSpace(b, i+1); at(b, first) == closer {
+				i = first + 1
+				break
+			}
+			depth++
+			d.open[depth] = bracket{int32(i), closer}
+			goto member
+		case c == 't':
+			i = scanWord(b, i, "true")
+		case c == 'f':
+			i = scanWord(b, i, "false")
+		case c == 'n':
+			i = scanWord(b, i, "null")
+		case c == ' ' || c == '\n' || c == '\r' || c == '\t':
+			i = skipSpace(b, i)
+			continue
+		default:
+			i = scanNumber(b, i)
 		}
-		// Most strings are plain, and are spared the call to scanString.
-		keyEnd, escaped := skipPlain(b, key+1)+1, false
-		if at(b, keyEnd-1) != '"' {
-			if keyEnd, escaped = scanString(b, key); keyEnd < 0 {
-				return keyEnd
+		for ; depth <= 1 || at(b, i) != ','; depth, i = depth-1, i+1 {
+			if i < 0 || depth == 0 {
+				return i
+			}
+			if depth == 1 {
+				d.members[len(d.members)-1].end = int32(i)
+			}
+			if i = skipSpace(b, i); at(b, i) == ',' {
+				break
+			}
+			if at(b, i) != d.open[depth].closer {
+				return unexpected(b, i)
+			}
+			if start := int(d.open[depth].start); i-start > d.large && depth > 2 {
+				d.ends[start] = i + 1
 			}
 		}
-		if i = skipSpace(b, keyEnd); at(b, i) != ':' {
-			return unexpected(b, i)
-		}
-		start := skipSpace(b, i+1)
-		var end int
-		if at(b, start) != '"' {
-			end = d.scanValue(start, depth)
-		} else if end = skipPlain(b, start+1) + 1; at(b, end-1) != '"' {
-			end, _ = scanString(b, start)
-		}
-		if end < 0 {
-			return end
-		}
-		if record {
-			d.members = append(d.members, member{})
-			m := &d.members[len(d.members)-1]
-			m.from, m.key, m.keyEnd, m.escaped = int32(from), int32(key), int32(keyEnd), escaped
-			m.start, m.end = int32(start), int32(end)
-		}
-		switch i = skipSpace(b, end); at(b, i) {
-		case ',':
-		case '}':
-			return i + 1
-		default:
-			return unexpected(b, i)
+	member: // i is at the bracket or comma before it
+		if i++; depth == 1 {
+			if i = d.note(i, d.open[1].closer == '}'); i < 0 {
+				return i
+			}
+		} else if d.open[depth].closer == '}' {
+			// The usual key is plain, and has no space around it.
+			if at(b, i) == '"' {
+				if end := skipPlain(b, i+1); at(b, end) == '"' && at(b, end+1) == ':' {
+					i = end + 2
+					continue
+				}
+			}
+			if i = scanKey(b, i, new(member)); i < 0 {
+				return i
+			}
 		}
 	}
 }
 
-func (d *document) scanList(i, depth int, record bool) int {
-	if depth > message.MaxDepth {
-		return tooDeep
+// note adds the member that follows from, and returns the start of its value.
+func (d *document) note(from int, keyed bool) int {
+	d.members = append(d.members, member{from: int32(from)})
+	m, i := &d.members[len(d.members)-1], from
+	if keyed {
+		i = scanKey(d.text, from, m)
 	}
-	b := d.text
-	if first := skipSpace(b, i+1); at(b, first) == ']' {
-		return first + 1
+	i = skipSpace(d.text, i)
+	m.start = int32(i)
+	return i
+}
+
+// scanKey checks a key and its colon.
+func scanKey(b []byte, i int, m *member) int {
+	if i = skipSpace(b, i); at(b, i) != '"' {
+		return unexpected(b, i)
 	}
-	for {
-		start := skipSpace(b, i+1)
-		end := d.scanValue(start, depth)
-		if end < 0 {
+	end := skipPlain(b, i+1) + 1
+	if at(b, end-1) != '"' {
+		if end, m.escaped = scanString(b, i); end < 0 {
 			return end
 		}
-		if record {
-			d.members = append(d.members, member{from: int32(i + 1), start: int32(start), end: int32(end)})
-		}
-		switch i = skipSpace(b, end); at(b, i) {
-		case ',':
-		case ']':
-			return i + 1
-		default:
-			return unexpected(b, i)
-		}
 	}
+	m.key, m.keyEnd = int32(i), int32(end)
+	if i = skipSpace(b, end); at(b, i) != ':' {
+		return unexpected(b, i)
+	}
+	return i + 1
 }
 
 // skipPlain passes the bytes of a string that need no closer look, eight at a
@@ -125,8 +144,8 @@ func (d *document) scanList(i, depth int, record bool) int {
 // subtraction finds it with the control characters. This must stay small enough to inline.
 func skipPlain(b []byte, i int) int {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	for ; i+8 <= len(b); i += 8 {
-		w := binary.LittleEndian.Uint64(b[i:])
+	for ; i >= 0 && i < len(b)-7; i += 8 {
+		w := binary.LittleEndian.Uint64(b[i : i+8 : i+8])
 		if w = (w | (w ^ 2*ones - '!'*ones) | (w ^ '\\'*ones - ones)) & highs; w != 0 {
 			return i + bits.TrailingZeros64(w)>>3
 		}
@@ -183,6 +202,11 @@ func scanNumber(b []byte, i int) int {
 	} else if i = scanDigits(b, i); i < 0 {
 		return i
 	}
+	return scanFraction(b, i)
+}
+
+// scanFraction checks what may follow the whole part of a number.
+func scanFraction(b []byte, i int) int {
 	if at(b, i) == '.' {
 		if i = scanDigits(b, i+1); i < 0 {
 			return i
@@ -197,13 +221,16 @@ func scanNumber(b []byte, i int) int {
 	return scanDigits(b, i+1)
 }
 
-func scanDigits(b []byte, start int) int {
-	i := start
-	for i < len(b) && b[i]-'0' <= 9 {
-		i++
+func scanDigits(b []byte, i int) int {
+	if end := skipDigits(b, i); end > i {
+		return end
 	}
-	if i == start {
-		return unexpected(b, i)
+	return unexpected(b, i)
+}
+
+func skipDigits(b []byte, i int) int {
+	for at(b, i)-'0' <= 9 {
+		i++
 	}
 	return i
 }

@@ -29,12 +29,12 @@ func (d *document) spliceObject(out []byte, n int, remove removals, set []Field,
 	first, end := d.children(n)
 	out = append(out, '{')
 	empty := len(out)
-	lengths := nameLengths(remove, set)
+	touched, fields := marks(remove, set), newFinder(set, end-first)
 	var scratch [4]Path
 	replaced := false
 	for i := first; i < end; i++ {
 		untouched := i
-		for i < end && !d.members[i].escaped && lengths&lengthBit(int(d.members[i].keyEnd-d.members[i].key)-2) == 0 {
+		for i < end && touched&d.mark(i) == 0 {
 			i++
 		}
 		if i > untouched {
@@ -46,9 +46,9 @@ func (d *document) spliceObject(out []byte, n int, remove removals, set []Field,
 		}
 		name := string(d.name(i))
 		below, gone := remove.inField(name, scratch[:0])
-		field := fieldNamed(set, name)
+		field := fields.find(name)
 		// Of a repeated key that is set, only the occurrence that readers see stays.
-		if gone || field != nil && d.repeats(i, end, name) {
+		if gone || field != nil && d.field(n, name) != i {
 			continue
 		}
 		replaced = replaced || field != nil
@@ -76,14 +76,17 @@ func (d *document) spliceObject(out []byte, n int, remove removals, set []Field,
 func (d *document) spliceList(out []byte, n int, remove removals, set []Field, values []any) (_ []byte, err error) {
 	first, end := d.children(n)
 	out = append(out, '[')
-	empty, kept := len(out), 0
+	empty, kept, fields := len(out), 0, newFinder(set, end-first)
 	var scratch [4]Path
 	for i := first; i < end; i++ {
 		below, gone := remove.inItem(i-first, end-first, scratch[:0])
 		if gone {
 			continue
 		}
-		field := fieldNamed(set, strconv.Itoa(kept))
+		var field *Field
+		if len(set) > 0 {
+			field = fields.find(strconv.Itoa(kept))
+		}
 		if out, err = d.spliceMember(separate(out, empty), i, end, below, field, values); err != nil {
 			return nil, err
 		}
@@ -105,15 +108,6 @@ func (d *document) spliceMember(out []byte, n, end int, remove removals, field *
 	return append(out, d.gapAfter(n, end)...), err
 }
 
-func (d *document) repeats(n, end int, name string) bool {
-	for n++; n < end; n++ {
-		if string(d.name(n)) == name {
-			return true
-		}
-	}
-	return false
-}
-
 // gapAfter gives the white space between a member and its comma.
 func (d *document) gapAfter(n, end int) []byte {
 	if n+1 == end {
@@ -131,22 +125,37 @@ func (d *document) closing(n int) []byte {
 	return d.text[d.members[m.first+m.count-1].end:m.end]
 }
 
-// nameLengths has a bit for the length of each name that the edit may touch,
-// which rules most keys out without a look at them.
-func nameLengths(remove removals, set []Field) (lengths uint64) {
+// marks has the mark of each name that the edit may touch, which rules most keys
+// out without a comparison.
+func marks(remove removals, set []Field) (all uint64) {
 	for _, path := range remove {
 		if path[0].Wild {
-			return ^uint64(0)
+			return everyMark
 		}
-		lengths |= lengthBit(len(path[0].Name))
+		all |= mark(path[0].Name)
 	}
 	for i := range set {
-		lengths |= lengthBit(len(set[i].Name))
+		all |= mark(set[i].Name)
 	}
-	return lengths
+	return all
 }
 
-func lengthBit(length int) uint64 { return 1 << (length & 63) }
+const everyMark = ^uint64(0)
+
+// A mark is one of 64 bits, chosen by a name's length and last byte.
+func mark[T string | []byte](name T) uint64 {
+	if len(name) == 0 {
+		return 1
+	}
+	return 1 << ((11*len(name) + int(name[len(name)-1])) & 63)
+}
+
+func (d *document) mark(n int) uint64 {
+	if m := &d.members[n]; !m.escaped {
+		return mark(d.text[m.key+1 : m.keyEnd-1])
+	}
+	return everyMark
+}
 
 func separate(out []byte, empty int) []byte {
 	if len(out) > empty {

@@ -69,18 +69,18 @@ func (w *xmlEditor) attributes(e *element, remove removals, set []Field) (tagEnd
 	tag := w.text[e.start:e.inner]
 	nameEnd := len("<") + len(qualified(e.name))
 	w.out, tag = append(w.out, tag[:nameEnd]...), tag[nameEnd:]
-	written := map[*Field]bool{}
+	written, fields := map[*Field]bool{}, newFinder(set, len(e.attributes))
 	keys := e.attributeKeys()
 	for i, a := range e.attributes {
 		source := attributeSyntax.Find(tag)
 		tag = tag[len(source):]
 		key := keys[i]
 		_, gone := remove.inField(key, nil)
-		field := fieldNamed(set, attributeMark+qualified(a.Name))
+		field := fields.find(attributeMark + qualified(a.Name))
 		if declaresNamespace(a) {
 			gone = false
 		} else if field == nil {
-			field = fieldNamed(set, key)
+			field = fields.find(key)
 		}
 		if field != nil {
 			written[field] = true
@@ -103,7 +103,8 @@ func (w *xmlEditor) attributes(e *element, remove removals, set []Field) (tagEnd
 
 func (w *xmlEditor) content(e *element, remove removals, set []Field) error {
 	_, textGone := remove.inField(textKey, nil)
-	text := fieldNamed(set, textKey)
+	fields := newFinder(set, len(e.children))
+	text := fields.find(textKey)
 	between := func(from, to int) {
 		if !textGone && text == nil {
 			w.copy(from, to)
@@ -117,9 +118,9 @@ func (w *xmlEditor) content(e *element, remove removals, set []Field) error {
 		below, gone := remove.inElement(name, seen[name], len(groups[name]))
 		seen[name]++
 		indent = trailingSpace(w.text[from:child.start])
-		field := fieldNamed(set, name)
+		field := fields.find(name)
 		if field == nil {
-			field = fieldNamed(set, qualified(child.name))
+			field = fields.find(qualified(child.name))
 		}
 		switch {
 		case gone, written[field] && !field.Nested:

@@ -103,7 +103,7 @@ func (d *document) scalar(n int) (string, error) {
 	case 'n':
 		return "", nil
 	case '"':
-		text := (&decoder{text: d.raw(n)}).string()
+		text := unquote(d.raw(n))
 		if strings.ContainsFunc(text, outsideXML) {
 			return "", errors.New("XML cannot hold control characters")
 		}

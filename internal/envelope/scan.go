@@ -5,10 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strconv"
-	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"flowbridge/internal/message"
 )
 
 // A reader walks JSON in one pass. encoding/json cannot do this job: it replaces
@@ -102,49 +101,14 @@ func (r *reader) quoted() ([]byte, error) {
 	if !utf8.Valid(text) {
 		return nil, fmt.Errorf("the text at byte %d is not UTF-8; save it as UTF-8, or use base64", start)
 	}
-	if escaped {
-		return unescape(text)
+	if !escaped {
+		return text, nil
+	}
+	text, rest := message.AppendUnescaped(make([]byte, 0, len(text)), text)
+	if len(rest) > 0 {
+		return nil, fmt.Errorf(`%.6s is not a character's escape; write a backslash as \\`, rest)
 	}
 	return text, nil
-}
-
-func unescape(text []byte) ([]byte, error) {
-	out := make([]byte, 0, len(text))
-	for {
-		at := bytes.IndexByte(text, '\\')
-		if at < 0 {
-			return append(out, text...), nil
-		}
-		out, text = append(out, text[:at]...), text[at:]
-		if short := strings.IndexByte(`"\/bfnrt`, text[1]); short >= 0 {
-			out, text = append(out, "\"\\/\b\f\n\r\t"[short]), text[2:]
-		} else if c, size := escapedRune(text); size > 0 {
-			out, text = utf8.AppendRune(out, c), text[size:]
-		} else {
-			return nil, fmt.Errorf(`%.6s is not a character's escape; write a backslash as \\`, text)
-		}
-	}
-}
-
-// escapedRune reads \uXXXX, or a surrogate pair of them. The size is 0 for anything else.
-func escapedRune(text []byte) (c rune, size int) {
-	unit := func(at int) rune {
-		if len(text) < at+6 || string(text[at:at+2]) != `\u` {
-			return -1
-		}
-		n, err := strconv.ParseUint(string(text[at+2:at+6]), 16, 16)
-		if err != nil {
-			return -1
-		}
-		return rune(n)
-	}
-	if c = unit(0); utf8.ValidRune(c) {
-		return c, 6
-	}
-	if c = utf16.DecodeRune(c, unit(6)); c != utf8.RuneError {
-		return c, 12
-	}
-	return 0, 0
 }
 
 // word reads a number, true, false or null.

@@ -5,9 +5,7 @@ package envelope
 import (
 	"encoding/base64"
 	"fmt"
-	"maps"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -183,11 +181,7 @@ func (w *writer) value(value any) {
 		}
 		w.raw("]")
 	case map[string]any:
-		fields := make(message.Properties, 0, len(v))
-		for _, name := range slices.Sorted(maps.Keys(v)) {
-			fields = append(fields, message.Property{Name: name, Value: v[name]})
-		}
-		w.fields(fields)
+		w.fields(message.Sorted(v))
 	default:
 		w.err = fmt.Errorf("a value of type %T cannot be written in an envelope", value)
 	}

@@ -1,14 +1,9 @@
 package expression
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
-	"reflect"
 	"slices"
 	"strings"
-	"time"
-	_ "time/tzdata" // time zones must not depend on the host
 
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/builtin"
@@ -91,7 +86,7 @@ func (l *lowering) call(n ast.Node, name string, written []ast.Node) ast.Node {
 	case "xpath", "xpathAll":
 		return l.xpath(n, f, written[0])
 	case "len":
-		return l.apply(n, f, written, []ast.Node{l.counted(written[0])})
+		return l.length(n, f, written[0])
 	case "first", "last", "get", "type":
 		return l.apply(n, f, written, l.each(written, l.lower)) // these go through nothing
 	}
@@ -108,15 +103,14 @@ func (l *lowering) apply(n ast.Node, f *Function, written, lowered []ast.Node) a
 	if run == nil {
 		run = fromExpr(f.Name(), "")
 	}
-	return invoke(func(values ...any) any {
-		r, arguments := values[0].(*Run), values[1:]
+	call := func(r *Run, arguments []any) any {
 		if f.nilGivesNil && arguments[0] == nil {
 			return nil
 		}
 		for i, kind := range kinds {
 			var wanted string
 			if arguments[i], wanted = r.conform(arguments[i], kind, written[i]); wanted != "" {
-				fail(n, wrongKind(written[i], values[i+1], wanted))
+				fail(n, wrongKind(written[i], arguments[i], wanted))
 			}
 		}
 		result, err := run(r, arguments)
@@ -124,13 +118,25 @@ func (l *lowering) apply(n ast.Node, f *Function, written, lowered []ast.Node) a
 			fail(n, err)
 		}
 		return r.built(result)
-	}, append([]ast.Node{theRun()}, lowered...)...)
+	}
+	if len(lowered) == 1 {
+		return withRun(func(r *Run, value any) any {
+			r.argument[0] = value
+			return call(r, r.argument[:])
+		}, lowered[0])
+	}
+	return invoke(func(values ...any) any { return call(values[0].(*Run), values[1:]) }, append([]ast.Node{theRun()}, lowered...)...)
 }
 
 // conform gives a value as the kind, or as it was, with what was wanted.
 func (r *Run) conform(value any, kind string, written ast.Node) (_ any, wanted string) {
 	switch kind {
+	case "value":
+		return value, ""
 	case "text":
+		if _, isString := value.(string); isString {
+			return value, ""
+		}
 		if text, ok := asText(value); ok {
 			return text, ""
 		}
@@ -178,6 +184,21 @@ func AsList(value any) []any {
 		return []any{}
 	}
 	return []any{value}
+}
+
+// length lowers len, which decodes no list in the body only to count it.
+func (l *lowering) length(n ast.Node, f *Function, written ast.Node) ast.Node {
+	general := l.apply(n, f, []ast.Node{written}, []ast.Node{l.counted(written)})
+	path, isPath := l.bodyPath(written)
+	if !isPath {
+		return general
+	}
+	return &ast.BinaryNode{Operator: "??", Right: general, Left: l.read(func(r *Run) any {
+		if length, isList := r.Body.Length(r.message, path); isList {
+			return int64(length)
+		}
+		return nil
+	})}
 }
 
 // counted makes len count an XML element that occurs once, and not its fields.
@@ -277,52 +298,4 @@ func fromExpr(name, failure string) implementation {
 		}
 		return nil, err
 	}
-}
-
-// The methods of Go's times and durations that expressions may call.
-var methods = strings.Fields(`Format Unix UnixMilli UnixMicro UnixNano UTC In Add AddDate Sub Before After Equal Truncate
-	Round Year Month Day YearDay Weekday Hour Minute Second Nanosecond String Hours Minutes Seconds Milliseconds`)
-
-func (l *lowering) method(n *ast.CallNode) ast.Node {
-	callee := n.Callee.(*ast.MemberNode)
-	name := callee.Property.(*ast.StringNode).Value
-	if f := functionNamed[name]; f != nil {
-		return l.refuse(n, "`"+name+"` is a function, not a method", "write "+f.Signature)
-	}
-	if !slices.Contains(methods, name) {
-		return l.refuse(n, "unknown method `"+name+"`", cmp.Or(schema.Suggest(name, methods), "only times and durations have methods; use a function, as in upper(body.name)"))
-	}
-	if name == "Format" && len(n.Arguments) > 0 {
-		l.checkLayout(n.Arguments[0])
-	}
-	written := append([]ast.Node{callee.Node}, n.Arguments...)
-	f := &Function{Signature: "method(value...)", nilGivesNil: callee.Optional, run: func(_ *Run, arguments []any) (any, error) {
-		return callMethod(name, arguments[0], arguments[1:])
-	}}
-	return l.apply(n, f, written, l.each(written, l.operand))
-}
-
-func callMethod(name string, receiver any, arguments []any) (any, error) {
-	var method reflect.Value
-	switch receiver.(type) {
-	case time.Time, time.Duration:
-		method = reflect.ValueOf(receiver).MethodByName(name)
-	}
-	if !method.IsValid() {
-		return nil, fmt.Errorf("%s has no method %s", KindOf(receiver), name)
-	}
-	errArguments := fmt.Errorf("wrong arguments for %s", name)
-	if method.Type().NumIn() != len(arguments) {
-		return nil, errArguments
-	}
-	in := make([]reflect.Value, len(arguments))
-	for i, argument := range arguments {
-		if n, ok := asInteger(argument); ok {
-			argument = int(n)
-		}
-		if in[i] = reflect.ValueOf(argument); reflect.TypeOf(argument) != method.Type().In(i) {
-			return nil, errArguments
-		}
-	}
-	return adopt(method.Call(in)[0].Interface()), checkMethod(name, receiver, arguments)
 }

@@ -68,9 +68,10 @@ func length(value any) (int64, error) {
 		return int64(len(v)), nil
 	case []any:
 		return int64(len(v)), nil
-	}
-	if fields, ok := fieldsOf(value); ok {
-		return int64(len(fields)), nil
+	case map[string]any:
+		return int64(len(v)), nil
+	case message.Ordered:
+		return int64(len(v.Fields)), nil
 	}
 	return 0, fmt.Errorf("%s has no length", KindOf(value))
 }
@@ -160,18 +161,26 @@ func sorting(split func(any) (item, key any), orderAt int) implementation {
 				return nil, errors.New(`the order must be "asc" or "desc"`)
 			}
 		}
-		items := slices.Clone(arguments[0].([]any))
-		slices.SortStableFunc(items, func(a, b any) int {
-			_, x := split(a)
-			_, y := split(b)
-			order, failed := rank(x, y)
+		type entry struct {
+			key   any
+			place int
+		}
+		given := arguments[0].([]any)
+		entries := make([]entry, len(given))
+		for i, item := range given {
+			_, key := split(item)
+			entries[i] = entry{key, i}
+		}
+		slices.SortFunc(entries, func(a, b entry) int {
+			order, failed := rank(a.key, b.key)
 			if err == nil {
 				err = failed
 			}
-			return order * direction
+			return cmp.Or(order*direction, a.place-b.place)
 		})
-		for i := range items {
-			items[i], _ = split(items[i])
+		items := make([]any, len(given))
+		for i, e := range entries {
+			items[i], _ = split(given[e.place])
 		}
 		return items, err
 	}

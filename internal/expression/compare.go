@@ -5,10 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
-
-	"github.com/shopspring/decimal"
 
 	"flowbridge/internal/body"
 	"flowbridge/internal/message"
@@ -108,23 +107,28 @@ var errNumbersAsText = errors.New("these are numbers held as text, and as text 1
 // rank is compare, but refuses two texts that would be in another order as the numbers that they spell.
 func rank(a, b any) (int, error) {
 	order, err := compare(a, b)
-	if x, ok := spelledNumber(a); ok {
-		if y, ok := spelledNumber(b); ok && x.Cmp(y) != order {
+	x, aIsText := asText(a)
+	if !aIsText || !spellsNumber(x) {
+		return order, err
+	}
+	if y, _ := asText(b); spellsNumber(y) {
+		d, xErr := body.ParseDecimal(x)
+		e, yErr := body.ParseDecimal(y)
+		if xErr == nil && yErr == nil && d.Cmp(e) != order {
 			return 0, errNumbersAsText
 		}
 	}
 	return order, err
 }
 
-var numberText = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?$`)
+// spellsNumber is false of a code with leading zeros.
+func spellsNumber(text string) bool {
+	whole, fraction, hasPoint := strings.Cut(strings.TrimPrefix(text, "-"), ".")
+	return isDigits(whole) && (whole == "0" || whole[0] != '0') && (!hasPoint || isDigits(fraction))
+}
 
-func spelledNumber(value any) (decimal.Decimal, bool) {
-	text, ok := asText(value)
-	if !ok || !numberText.MatchString(text) {
-		return decimal.Zero, false
-	}
-	number, err := body.ParseDecimal(text)
-	return number, err == nil
+func isDigits(text string) bool {
+	return text != "" && !strings.ContainsFunc(text, func(c rune) bool { return c < '0' || c > '9' })
 }
 
 // compare orders two numbers, texts, times or durations.
@@ -166,8 +170,8 @@ func equal(a, b any) (bool, error) {
 		}
 		return same, err
 	}
-	if x, ok := fieldsOf(a); ok {
-		if y, ok := fieldsOf(b); ok {
+	if x, ok := AsObject(a); ok {
+		if y, ok := AsObject(b); ok {
 			return equalObjects(x, y)
 		}
 	}
@@ -175,16 +179,17 @@ func equal(a, b any) (bool, error) {
 	return order == 0 && err == nil, err
 }
 
-func equalObjects(x, y map[string]any) (bool, error) {
-	if len(x) != len(y) {
+// equalObjects goes by name, so that the order of fields never decides between false and an error.
+func equalObjects(x, y message.Ordered) (bool, error) {
+	if len(x.Fields) != len(y.Fields) {
 		return false, nil
 	}
-	for _, name := range sortedKeys(x) {
-		other, ok := y[name]
+	for _, field := range slices.SortedFunc(slices.Values(x.Fields), message.ByName) {
+		other, ok := y.Get(field.Name)
 		if !ok {
 			return false, nil
 		}
-		if same, err := equal(x[name], other); !same {
+		if same, err := equal(field.Value, other); !same {
 			return false, err
 		}
 	}
@@ -196,14 +201,12 @@ func within(value, collection any) (_ any, doubt error) {
 	switch c := collection.(type) {
 	case nil:
 		return false, nil
-	case message.Ordered:
-		return within(value, c.Fields)
-	case map[string]any:
+	case message.Ordered, map[string]any:
 		name, ok := fieldName(value)
 		if !ok && value != nil {
 			return nil, mismatch{value, ""}
 		}
-		_, found := c[name]
+		_, found := fieldOf(c, name)
 		return ok && found, nil
 	case []any:
 		for _, item := range c {

@@ -10,6 +10,7 @@ import (
 	"hash"
 	"math"
 	"reflect"
+	"strconv"
 	"strings"
 	"time"
 
@@ -44,7 +45,13 @@ type integer interface {
 
 // toInteger drops a fraction only if told to, and never from text.
 func toInteger[T integer](value any, truncate bool) (any, error) {
-	if n, ok := asInteger(value); ok && n >= 0 && int64(T(n)) == n {
+	n, ok := asInteger(value)
+	if text, isString := value.(string); isString && isDigits(text) {
+		var err error
+		n, err = strconv.ParseInt(text, 10, 64)
+		ok = err == nil
+	}
+	if ok && n >= 0 && int64(T(n)) == n {
 		return T(n), nil
 	}
 	exact, err := toDecimal(value)
@@ -72,7 +79,7 @@ func toFloat[T float32 | float64](value any) (T, error) {
 		return f, nil
 	}
 	exact, err := toDecimal(value)
-	f := T(exact.InexactFloat64())
+	f := T(nearestFloat(exact))
 	if math.IsInf(float64(f), 0) {
 		return 0, fmt.Errorf("the value does not fit in %T", f)
 	}
@@ -111,6 +118,9 @@ func toChar(text string) (message.Char, error) {
 	return 0, errors.New("the text is not one 16-bit character")
 }
 
+var typeNames = map[string]string{kindNil: "nil", kindNumber: "int", kindText: "string", kindBytes: "bytes",
+	kindList: "array", kindObject: "map", kindTime: "time", kindDuration: "duration", kindZone: "zone"}
+
 func typeOf(value any) (string, error) {
 	switch value.(type) {
 	case float32, float64:
@@ -118,9 +128,7 @@ func typeOf(value any) (string, error) {
 	case decimal.Decimal:
 		return "decimal", nil
 	}
-	names := map[string]string{kindNil: "nil", kindNumber: "int", kindText: "string", kindBytes: "bytes",
-		kindList: "array", kindObject: "map", kindTime: "time", kindDuration: "duration", kindZone: "zone"}
-	if name, ok := names[KindOf(value)]; ok {
+	if name, ok := typeNames[KindOf(value)]; ok {
 		return name, nil
 	}
 	return reflect.TypeOf(value).String(), nil
@@ -198,7 +206,7 @@ func rounding(round func(decimal.Decimal, int32) decimal.Decimal) implementation
 		case n.form == decimalForm:
 			return exact, nil
 		case n.form == floatForm:
-			return exact.InexactFloat64(), nil
+			return nearestFloat(exact), nil
 		case n.form == unsignedForm:
 			return toInteger[uint64](exact, false)
 		}

@@ -86,10 +86,8 @@ func Compile(source string, scope Scope) (*Program, error) {
 	if choice, ok := first.(*ast.BinaryNode); ok && choice.Operator == "??" {
 		first = choice.Left
 	}
-	if name, links := chain(first); isName(name, "body") {
-		if path := fixedPath(links); len(path) == len(links) {
-			p.onlyPath = &path
-		}
+	if path, ok := l.bodyPath(first); ok {
+		p.onlyPath = &path
 	}
 	var err error
 	if p.code, err = compiler.Compile(lowered, &conf.Config{ShortCircuit: true}); err != nil {
@@ -143,6 +141,8 @@ type Run struct {
 	machine vm.VM
 	message *message.Message
 	work    int
+	// argument spares a call with one argument the making of a list.
+	argument [1]any
 	// kept holds what a loop has read from the message, so that it is read once.
 	kept map[*reading]any
 	// patterns holds the regular expressions that were computed.
@@ -165,7 +165,7 @@ func (r *Run) EvalOrdered(p *Program, m *message.Message) (any, error) {
 	}
 	r.message, r.work, r.machine.MemoryBudget = m, 0, maxWork
 	value, err := r.machine.Run(p.code, r)
-	if r.message = nil; len(r.kept) > 0 {
+	if r.message, r.argument[0] = nil, nil; len(r.kept) > 0 {
 		clear(r.kept)
 	}
 	if err != nil {
@@ -193,7 +193,7 @@ func (r *Run) EvalVerbatim(p *Program, m *message.Message) (any, error) {
 
 // Test runs a condition. A result other than true or false is an error.
 func (r *Run) Test(p *Program, m *message.Message) (bool, error) {
-	value, err := r.Eval(p, m)
+	value, err := r.EvalOrdered(p, m)
 	if err != nil {
 		return false, err
 	}

@@ -84,9 +84,13 @@ func (s *scale) add(value any, depth int) {
 		for _, item := range v {
 			s.add(item, depth+1)
 		}
-	case map[string]any, message.Ordered:
-		fields, _ := fieldsOf(v)
-		for name, field := range fields {
+	case message.Ordered:
+		for _, field := range v.Fields {
+			s.weight += len(field.Name)
+			s.add(field.Value, depth+1)
+		}
+	case map[string]any:
+		for name, field := range v {
 			s.weight += len(name)
 			s.add(field, depth+1)
 		}

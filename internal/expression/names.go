@@ -56,6 +56,13 @@ func fixedPath(links []link) (path body.Path) {
 	return path
 }
 
+// bodyPath tells whether the node is nothing but a fixed path in the body.
+func (l *lowering) bodyPath(n ast.Node) (body.Path, bool) {
+	name, links := chain(n)
+	path := fixedPath(links)
+	return path, isName(name, "body") && len(path) == len(links) && !slices.Contains(l.variables, "body")
+}
+
 // follow takes one link from a value.
 func (k link) follow(value, key any) any {
 	result, err := member(value, key)
@@ -185,11 +192,7 @@ func (l *lowering) properties(of func(*message.Message) message.Properties, fiel
 		}), links[1:]
 	}
 	return l.read(func(r *Run) any {
-		var all message.Ordered
-		for _, property := range of(r.message) {
-			all.Set(property.Name, property.Value)
-		}
-		return all
+		return message.NewOrdered(slices.Clone(of(r.message)))
 	}), links
 }
 
@@ -260,5 +263,8 @@ func failure(r *Run) any {
 	if f == nil {
 		return nil
 	}
-	return message.Ordered{Names: errorFields, Fields: map[string]any{"node": f.Node, "message": f.Message, "attempts": int64(f.Attempts), "source": f.Source}}
+	return message.NewOrdered(message.Properties{
+		{Name: "node", Value: f.Node}, {Name: "message", Value: f.Message},
+		{Name: "attempts", Value: int64(f.Attempts)}, {Name: "source", Value: f.Source},
+	})
 }

@@ -97,7 +97,16 @@ func (n number) exact() (decimal.Decimal, error) {
 	case !isFinite(n.float):
 		return decimal.Zero, errNotFinite
 	}
-	return decimal.NewFromFloat(n.float), nil
+	return body.DecimalOf(n.float), nil
+}
+
+// nearestFloat is the library's InexactFloat64, without its big fraction where
+// a float holds both the digits and their power of ten.
+func nearestFloat(d decimal.Decimal) float64 {
+	if places := -int(d.Exponent()); places >= 0 && places <= 22 && d.NumDigits() <= 15 {
+		return float64(d.CoefficientInt64()) / math.Pow10(places)
+	}
+	return d.InexactFloat64()
 }
 
 func isFinite(f float64) bool { return f-f == 0 }

@@ -10,18 +10,18 @@ import (
 
 // An object is a message.Ordered if it was read from text or built here, and else a map.
 
-func fieldsOf(value any) (map[string]any, bool) {
-	if object, ok := value.(message.Ordered); ok {
-		return object.Fields, true
+func fieldOf(object any, name string) (value any, found bool) {
+	if ordered, ok := object.(message.Ordered); ok {
+		return ordered.Get(name)
 	}
-	fields, ok := value.(map[string]any)
-	return fields, ok
+	value, found = object.(map[string]any)[name]
+	return value, found
 }
 
 // AsObject sorts the fields of a map, so that a result does not change from run to run.
 func AsObject(value any) (message.Ordered, bool) {
 	if fields, ok := value.(map[string]any); ok {
-		return message.Sorted(fields), true
+		return message.NewOrdered(message.Sorted(fields)), true
 	}
 	object, ok := value.(message.Ordered)
 	return object, ok
@@ -42,15 +42,18 @@ func (l *lowering) object(n *ast.MapNode) ast.Node {
 		parts = append(parts, l.key(pair.Key), l.lower(pair.Value))
 	}
 	return built(invoke(func(parts ...any) any {
-		var object message.Ordered
-		for i := 0; i < len(parts); i += 2 {
-			object.Set(parts[i].(string), parts[i+1])
+		fields := make(message.Properties, len(parts)/2)
+		for i := range fields {
+			fields[i] = message.Property{Name: parts[2*i].(string), Value: parts[2*i+1]}
 		}
-		return object
+		return message.NewOrdered(fields)
 	}, parts...))
 }
 
 func (l *lowering) key(n ast.Node) ast.Node {
+	if _, isText := n.(*ast.StringNode); isText {
+		return n
+	}
 	return invoke(func(value any) any {
 		name, ok := fieldName(value)
 		if !ok {
@@ -62,23 +65,20 @@ func (l *lowering) key(n ast.Node) ast.Node {
 
 func eachField(entry func(name string, value any) any) implementation {
 	return unary(func(object message.Ordered) ([]any, error) {
-		entries := make([]any, len(object.Names))
-		for i, name := range object.Names {
-			entries[i] = entry(name, object.Fields[name])
+		entries := make([]any, len(object.Fields))
+		for i, field := range object.Fields {
+			entries[i] = entry(field.Name, field.Value)
 		}
 		return entries, nil
 	})
 }
 
 func merge(_ *Run, objects []any) (any, error) {
-	var merged message.Ordered
+	var fields message.Properties
 	for _, object := range objects {
-		object := object.(message.Ordered)
-		for _, name := range object.Names {
-			merged.Set(name, object.Fields[name])
-		}
+		fields = append(fields, object.(message.Ordered).Fields...)
 	}
-	return merged, nil
+	return message.NewOrdered(fields), nil
 }
 
 func fromPairs(pairs []any) (object message.Ordered, _ error) {
@@ -104,7 +104,8 @@ func groupPairs(pairs []any) (groups message.Ordered, _ error) {
 		if err != nil {
 			return groups, err
 		}
-		group, _ := groups.Fields[name].([]any)
+		earlier, _ := groups.Get(name)
+		group, _ := earlier.([]any)
 		groups.Set(name, append(group, item))
 	}
 	return groups, nil

@@ -78,9 +78,7 @@ var errNoItem = errors.New("the list has no such item")
 
 func member(value, key any) (any, error) {
 	switch v := value.(type) {
-	case message.Ordered:
-		return member(v.Fields, key)
-	case map[string]any:
+	case message.Ordered, map[string]any:
 		name, ok := fieldName(key)
 		if !ok && key != nil {
 			return nil, fmt.Errorf("the key is %s, not text", KindOf(key))
@@ -88,7 +86,8 @@ func member(value, key any) (any, error) {
 		if !ok {
 			return nil, nil
 		}
-		return v[name], nil
+		field, _ := fieldOf(v, name)
+		return field, nil
 	case []any:
 		return item(v, key)
 	case []byte:
@@ -118,7 +117,7 @@ func item[T any](list []T, key any) (none T, _ error) {
 // functions, to the types that a message holds.
 func adopt(value any) any {
 	switch v := value.(type) {
-	case nil, string, []byte, time.Duration, message.Char:
+	case nil, bool, string, []byte, time.Duration, message.Char:
 		return value
 	case json.Number:
 		number, _ := body.DecodeJSON([]byte(v))

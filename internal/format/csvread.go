@@ -11,7 +11,7 @@ import (
 
 // rows makes a JSON object of each row, with its cells as text.
 func (r *reading) rows() error {
-	s := r.scan(r, r.lineLimit(r.in))
+	s := r.scanner()
 	sample := r.sample(s)
 	if err := s.failure(); err != nil {
 		return err

@@ -47,6 +47,9 @@ type scanner struct {
 	// loneCR says that a carriage return ends a line by itself, as in a Macintosh CSV.
 	loneCR, afterCR bool
 
+	// unsummed leaves the sums out of positions, where nobody keeps them.
+	unsummed bool
+
 	at Position
 	// ahead holds lines that were put back.
 	ahead []line
@@ -101,7 +104,11 @@ func (s *scanner) next() (l line, ok bool) {
 		text = bytes.TrimPrefix(bytes.TrimSuffix(text, []byte{'\r'}), byteOrderMark)
 		l.text = text[:len(text):len(text)]
 	}
-	s.at = s.at.after(l.text)
+	if s.unsummed {
+		s.at.Line++
+	} else {
+		s.at = s.at.after(l.text)
+	}
 	l.Position = s.at
 	return l, true
 }

@@ -135,8 +135,14 @@ func (r *reading) add(m *message.Message, end Position, err error) {
 	}
 }
 
-func (r *reading) lines() error {
+func (r *reading) scanner() *scanner {
 	s := r.scan(r, r.lineLimit(r.in))
+	s.unsummed = r.in.Receipt == nil
+	return s
+}
+
+func (r *reading) lines() error {
+	s := r.scanner()
 	s.skipTo(r.in.From.Line)
 	for l, ok := s.next(); ok; l, ok = s.next() {
 		var m *message.Message

@@ -3,12 +3,10 @@ package message
 import (
 	"encoding/base64"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"math"
 	"strconv"
 	"time"
-	"unicode/utf8"
 
 	"github.com/shopspring/decimal"
 )
@@ -68,40 +66,9 @@ func AppendJSON(dst []byte, value any) ([]byte, error) {
 	case map[string]any:
 		return appendJSONObject(dst, Sorted(v))
 	case Ordered:
-		return appendJSONObject(dst, v)
+		return appendJSONObject(dst, v.Fields)
 	}
 	return dst, fmt.Errorf("a value of type %T cannot be written", value)
-}
-
-// AppendJSONString escapes only what JSON requires, so that <, > and & stay
-// readable, and refuses bytes that are not UTF-8 instead of replacing them.
-func AppendJSONString(dst []byte, text string) ([]byte, error) {
-	if !utf8.ValidString(text) {
-		return dst, errors.New("text that is not UTF-8 cannot be written as JSON")
-	}
-	dst = append(dst, '"')
-	start := 0
-	for i := range len(text) {
-		c := text[i]
-		if c >= ' ' && c != '"' && c != '\\' {
-			continue
-		}
-		dst = append(dst, text[start:i]...)
-		start = i + 1
-		switch c {
-		case '"', '\\':
-			dst = append(dst, '\\', c)
-		case '\n':
-			dst = append(dst, `\n`...)
-		case '\r':
-			dst = append(dst, `\r`...)
-		case '\t':
-			dst = append(dst, `\t`...)
-		default:
-			dst = fmt.Appendf(dst, `\u%04x`, c)
-		}
-	}
-	return append(append(dst, text[start:]...), '"'), nil
 }
 
 func appendJSONFloat(dst []byte, f float64, bits int) ([]byte, error) {
@@ -131,16 +98,16 @@ func appendJSONList(dst []byte, items []any) (_ []byte, err error) {
 	return append(dst, ']'), nil
 }
 
-func appendJSONObject(dst []byte, object Ordered) (_ []byte, err error) {
+func appendJSONObject(dst []byte, fields Properties) (_ []byte, err error) {
 	dst = append(dst, '{')
-	for i, name := range object.Names {
+	for i, field := range fields {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		if dst, err = AppendJSONString(dst, name); err != nil {
+		if dst, err = AppendJSONString(dst, field.Name); err != nil {
 			return dst, err
 		}
-		if dst, err = AppendJSON(append(dst, ':'), object.Fields[name]); err != nil {
+		if dst, err = AppendJSON(append(dst, ':'), field.Value); err != nil {
 			return dst, err
 		}
 	}

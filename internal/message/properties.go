@@ -24,10 +24,12 @@ func (ps Properties) Get(name string) (any, bool) {
 	return nil, false
 }
 
+// fewProperties are searched faster than a map of them is made.
+const fewProperties = 32
+
 // mayRepeat spares the usual few properties a map, and does not look at many.
 func (ps Properties) mayRepeat() bool {
-	const few = 32
-	if len(ps) > few {
+	if len(ps) > fewProperties {
 		return true
 	}
 	for i, p := range ps {

@@ -151,6 +151,16 @@ func (m *Message) PayloadType() string {
 	return ""
 }
 
+// Described returns the message, or a copy that has its PayloadType as its content type.
+func (m *Message) Described() *Message {
+	if m.PayloadType() == m.Headers.ContentType {
+		return m
+	}
+	described := *m
+	described.Headers.ContentType = m.PayloadType()
+	return &described
+}
+
 // MaxTimeToLive is the longest that RabbitMQ takes.
 const MaxTimeToLive = 10 * 365 * 24 * time.Hour
 

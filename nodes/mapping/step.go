@@ -164,27 +164,24 @@ func setProperties(run *expression.Run, in *message.Message, given *value, targe
 	if given == nil {
 		return nil
 	}
-	var set message.Ordered
+	set := message.Ordered{Fields: make(message.Properties, 0, len(given.parts))}
 	err := given.eachField(run, in, func(name string, value any) error {
 		set.Set(name, value)
 		return nil
 	})
-	properties := make(message.Properties, 0, len(*target)+len(set.Names))
-	// A value is placed once, and then left nil, like one that is to be unset.
-	place := func(name string) {
-		if value := set.Fields[name]; value != nil {
-			properties, set.Fields[name] = append(properties, message.Property{Name: name, Value: value}), nil
+	properties := make(message.Properties, 0, len(*target)+len(set.Fields))
+	for _, property := range *target {
+		if value, replaced := set.Get(property.Name); !replaced {
+			properties = append(properties, property)
+		} else if value != nil {
+			properties = append(properties, message.Property{Name: property.Name, Value: value})
+			set.Set(property.Name, nil) // it is placed once, and then like one that is to be unset
 		}
 	}
-	for _, property := range *target {
-		if _, replaced := set.Fields[property.Name]; replaced {
-			place(property.Name)
-		} else {
+	for _, property := range set.Fields {
+		if property.Value != nil {
 			properties = append(properties, property)
 		}
-	}
-	for _, name := range set.Names {
-		place(name)
 	}
 	*target = properties
 	return err

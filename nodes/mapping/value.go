@@ -94,9 +94,9 @@ func (v *value) eachField(run *expression.Run, m *message.Message, set func(name
 	if !isObject && result != nil {
 		return v.failed(fmt.Errorf("the expression gave %s, not an object", expression.KindOf(result)))
 	}
-	for _, name := range object.Names {
-		if err := set(name, message.Unordered(object.Fields[name])); err != nil {
-			return fmt.Errorf("%s.%.60s: %w", v.target, name, err)
+	for _, field := range object.Fields {
+		if err := set(field.Name, message.Unordered(field.Value)); err != nil {
+			return fmt.Errorf("%s.%.60s: %w", v.target, field.Name, err)
 		}
 	}
 	return v.failed(err)

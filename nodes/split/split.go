@@ -72,6 +72,7 @@ func parts[T any](m *message.Message, items []T, setBody func(*message.Message, 
 	if len(items) > maxParts {
 		return result, fmt.Errorf("the list has more than %d items", maxParts)
 	}
+	result.Parts = make([]*message.Message, 0, len(items))
 	for i, item := range items {
 		part := new(*m)
 		if err := setBody(part, item); err != nil {
