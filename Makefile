@@ -27,8 +27,9 @@ lint: brokers
 	scripts/lint-java
 	scripts/lint-console
 
-# make bench BENCH='-messages 20000 -runs 3'
-bench: build brokers
+# make bench BENCH='-workloads copy -runs 3 -chart rates.svg'
+bench: build
+	scripts/install-brokers scripts/maven/bench/peers.xml
 	go run ./internal/bench -flowbridge bin/flowbridge $(BENCH)
 
 # make survey SURVEY='-cases ^step -scale 10'

@@ -2,76 +2,89 @@ package main
 
 import (
 	"errors"
+	"net/url"
 	"strconv"
 
-	amqp "github.com/rabbitmq/amqp091-go"
+	"flowbridge/internal/testbroker"
 )
 
 // bareCommand makes this program the bare loop, so that it has a process to itself as flowbridge does.
 const bareCommand = "bare-loop"
 
-// runBare is the least that a careful author would write on amqp091-go: a connection each way, pipelined confirms,
-// and one cumulative acknowledgement for all the confirms that have come. It returns only on failure.
+// A bareMessage holds no more than the benchmark's messages do.
+type bareMessage struct {
+	id, contentType string
+	properties      map[string]any
+	body            []byte
+}
+
+type bareSource interface {
+	receive() (bareMessage, error)
+	// acknowledge settles the oldest messages.
+	acknowledge(count int) error
+}
+
+type bareTarget interface {
+	// send does not wait for the broker.
+	send(bareMessage) error
+	// stored waits until the broker has stored more of the oldest messages, and counts them.
+	stored() (int, error)
+}
+
+var (
+	bareSources = map[testbroker.Protocol]func(broker *url.URL, queue string, window int) (bareSource, error){
+		amqp091: openAMQPSource, amqp10: openAMQP10Source,
+	}
+	bareTargets = map[testbroker.Protocol]func(broker *url.URL, queue string, window int) (bareTarget, error){
+		amqp091: openAMQPTarget, amqp10: openAMQP10Target, stomp: openSTOMPTarget,
+	}
+)
+
+// runBare is the least that a careful author would write: a connection each way, sends that do not wait for each other,
+// and acknowledgements of what the target has stored. It returns only on failure.
 func runBare(args []string) error {
-	window, err := strconv.Atoi(args[2])
+	from, fromErr := url.Parse(args[0])
+	to, toErr := url.Parse(args[2])
+	window, err := strconv.Atoi(args[4])
+	if err := errors.Join(fromErr, toErr, err); err != nil {
+		return err
+	}
+	target, err := bareTargets[testbroker.Protocol(to.Scheme)](to, args[3], window)
 	if err != nil {
 		return err
 	}
-	_, in, err := openChannel(args[0])
+	source, err := bareSources[testbroker.Protocol(from.Scheme)](from, args[1], window)
 	if err != nil {
 		return err
 	}
-	_, out, err := openChannel(args[1])
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(in.Qos(window, 0, false), out.Confirm(false)); err != nil {
-		return err
-	}
-	deliveries, err := in.Consume(sourceQueue, "", false, false, false, false, nil)
-	if err != nil {
-		return err
-	}
-	confirms := out.NotifyPublish(make(chan amqp.Confirmation, window))
 	failed := make(chan error)
-	go func() { failed <- forward(deliveries, out) }()
-	go func() { failed <- acknowledge(confirms, in) }()
+	go func() { failed <- forward(source, target) }()
+	go func() { failed <- acknowledge(source, target) }()
 	return <-failed
 }
 
-func forward(deliveries <-chan amqp.Delivery, out *amqp.Channel) error {
-	for d := range deliveries {
-		err := out.Publish("", targetQueue, true, false, amqp.Publishing{
-			Headers: d.Headers, ContentType: d.ContentType, DeliveryMode: d.DeliveryMode, MessageId: d.MessageId, Body: d.Body,
-		})
+func forward(source bareSource, target bareTarget) error {
+	for {
+		m, err := source.receive()
+		if err == nil {
+			err = target.send(m)
+		}
 		if err != nil {
 			return err
 		}
 	}
-	return amqp.ErrClosed
 }
 
-// acknowledge relies on confirms coming in order, and on both channels counting their messages from 1.
-func acknowledge(confirms <-chan amqp.Confirmation, in *amqp.Channel) error {
-	for confirm := range confirms {
-		if !confirm.Ack {
-			return errors.New("the broker refused a message")
+func acknowledge(source bareSource, target bareTarget) error {
+	for {
+		count, err := target.stored()
+		if err == nil {
+			err = source.acknowledge(count)
 		}
-		if len(confirms) > 0 {
-			continue
-		}
-		if err := in.Ack(confirm.DeliveryTag, true); err != nil {
+		if err != nil {
 			return err
 		}
 	}
-	return amqp.ErrClosed
 }
 
-func openChannel(url string) (*amqp.Connection, *amqp.Channel, error) {
-	conn, err := amqp.Dial(url)
-	if err != nil {
-		return nil, nil, err
-	}
-	channel, err := conn.Channel()
-	return conn, channel, err
-}
+var errRefused = errors.New("the broker refused a message")

@@ -1,58 +1,34 @@
 package main
 
 import (
-	"bytes"
-	"errors"
+	"embed"
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strconv"
-	"syscall"
-	"time"
 
 	"flowbridge/internal/testbroker"
 )
 
-// A contender moves messages from sourceQueue to targetQueue, acknowledging each only after its confirm.
+// A contender moves messages from a job's source to its target, and acknowledges each only once the target has stored it.
 type contender struct {
 	name  string
-	start func(job) (mover, error)
+	start starter
 	// unordered excuses a contender that was tuned at the cost of order.
 	unordered bool
-	// singly marks one that waits for each confirm, and so gets fewer messages.
-	singly bool
+	// share divides the number of messages, for one that is slow.
+	share int
 }
 
-// The first is what the others are compared with.
-var contenders = []contender{
-	{name: "bare loop", start: startBare},
-	{name: "flowbridge", start: startFlowbridge},
-	{name: "Shovel", start: startShovel},
-	{name: "Bento, tuned", start: startBento(256), unordered: true},
-	{name: "Bento, in order", start: startBento(1), singly: true},
-}
+type starter func(*job) (mover, error)
 
-// A mover is a contender at work.
-type mover interface {
-	// failure is nil while it is still running.
-	failure() error
-	stop() (usage, error)
-}
-
-// usage is what a contender's own process took, start-up included. It is zero for one that runs inside the broker.
-type usage struct {
-	cpu        time.Duration
-	peakMemory int // bytes
-}
-
-func startBare(j job) (mover, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return nil, err
+func startBare(from, to testbroker.Protocol) starter {
+	return func(j *job) (mover, error) {
+		self, err := os.Executable()
+		return startProcess(exec.Command(self, bareCommand, j.source.url(from), j.source.queue, j.target.url(to), j.target.queue, strconv.Itoa(j.window)), err)
 	}
-	return startProcess(exec.Command(self, bareCommand, j.sourceURL(), j.targetURL(), strconv.Itoa(j.window)))
 }
 
 // The flow leaves every setting at its default.
@@ -64,20 +40,38 @@ nodes:
   - sink: {connection: to, queue: %s}
 `
 
-func startFlowbridge(j job) (mover, error) {
-	cmd, err := j.flowbridgeCommand(j.dir, fmt.Sprintf(flowFile, j.sourceURL(), j.targetURL(), sourceQueue, targetQueue))
-	if err != nil {
+func startFlowbridge(from, to testbroker.Protocol) starter {
+	return func(j *job) (mover, error) {
+		return startProcess(j.flowbridgeOn(j.dir, fmt.Sprintf(flowFile, j.source.connection(from), j.target.connection(to), j.source.queue, j.target.queue)))
+	}
+}
+
+// connection is how a flow file reaches the end.
+func (e *end) connection(p testbroker.Protocol) string {
+	if p != jms {
+		return e.url(p)
+	}
+	provider := e.broker.Provider(untilExit{})
+	jars, _ := json.Marshal(provider.Jars)
+	return fmt.Sprintf("{username: %s, password: %s, jms: {jars: %s, factory: {class: %s, properties: {brokerURL: %q}}}}",
+		testbroker.User, testbroker.Password, jars, provider.Factory, provider.URL)
+}
+
+func (s settings) flowbridgeOn(dir, flow string) (*exec.Cmd, error) {
+	file := filepath.Join(dir, "bench.yaml")
+	if err := os.WriteFile(file, []byte(flow), 0o600); err != nil {
 		return nil, err
 	}
-	return startProcess(cmd)
+	return s.flowbridgeRun(dir, file)
 }
 
-func (s settings) flowbridgeCommand(dir, flow string) (*exec.Cmd, error) {
-	file := filepath.Join(dir, "bench.yaml")
-	return exec.Command(s.flowbridge, "run", file, "--data", filepath.Join(dir, "data")), os.WriteFile(file, []byte(flow), 0o600)
+// flowbridgeRun gives each run a new data folder within dir.
+func (s settings) flowbridgeRun(dir, path string) (*exec.Cmd, error) {
+	data := filepath.Join(dir, "data")
+	return exec.Command(s.flowbridge, "run", path, "--data", data), os.RemoveAll(data)
 }
 
-func (s settings) bentoCommand(dir, config string) (*exec.Cmd, error) {
+func (s settings) bentoOn(dir, config string) (*exec.Cmd, error) {
 	file := filepath.Join(dir, "bento.yaml")
 	return exec.Command(s.bento, "-c", file), os.WriteFile(file, []byte("http: {enabled: false}\nlogger: {level: error}\n"+config), 0o600)
 }
@@ -89,70 +83,45 @@ output:
     {urls: [%q], exchange: "", key: %s, persistent: true, max_in_flight: %d, message_id: '${! meta("amqp_message_id") }'}
 `
 
-func startBento(inFlight int) func(job) (mover, error) {
-	return func(j job) (mover, error) {
-		cmd, err := j.bentoCommand(j.dir, fmt.Sprintf(bentoBridge, j.sourceURL(), sourceQueue, j.window, j.targetURL(), targetQueue, inFlight))
+func startBento(inFlight int) starter {
+	return func(j *job) (mover, error) {
+		config := fmt.Sprintf(bentoBridge, j.source.url(amqp091), j.source.queue, j.window, j.target.url(amqp091), j.target.queue, inFlight)
+		return startProcess(j.bentoOn(j.dir, config))
+	}
+}
+
+//go:embed java/*.java
+var javaPeers embed.FS
+
+// startJava runs a class of the java folder. Ends.java reads the arguments.
+func startJava(class string) starter {
+	return func(j *job) (mover, error) {
+		cmd, err := testbroker.JavaCommand(javaPeers, "peers", class, "Ends")
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("%w; `make bench` installs the peers' jars", err)
 		}
-		return startProcess(cmd)
+		cmd.Args = append(cmd.Args, testbroker.User, testbroker.Password, strconv.Itoa(j.window))
+		for _, e := range []*end{j.source, j.target} {
+			protocol := jms
+			if e.broker.Kind == testbroker.RabbitMQ {
+				protocol = amqp091
+			}
+			cmd.Args = append(cmd.Args, string(e.broker.Kind), e.broker.Addr(protocol), e.queue)
+		}
+		return startProcess(cmd, nil)
 	}
 }
 
-type shovel struct{ broker *testbroker.Broker }
+// runningShovel is part of the source's broker, and so has no usage of its own.
+type runningShovel struct{ broker *testbroker.Broker }
 
-func startShovel(j job) (mover, error) {
-	return shovel{j.broker}, j.broker.StartShovel("bench", sourceQueue, j.farURL, targetQueue, j.window)
+func startShovel(j *job) (mover, error)       { return startShovelTo(j, j.target.url(amqp091)) }
+func startDirectShovel(j *job) (mover, error) { return startShovelTo(j, "") }
+
+func startShovelTo(j *job, url string) (mover, error) {
+	return runningShovel{j.source.broker}, j.source.broker.StartShovel("bench", j.source.queue, url, j.target.queue, j.window)
 }
 
-func (shovel) failure() error         { return nil }
-func (s shovel) stop() (usage, error) { return usage{}, s.broker.StopShovel("bench") }
-
-type process struct {
-	cmd    *exec.Cmd
-	output bytes.Buffer
-	exited chan struct{}
-}
-
-func startProcess(cmd *exec.Cmd) (mover, error) {
-	p := &process{cmd: cmd, exited: make(chan struct{})}
-	cmd.Stdout, cmd.Stderr = &p.output, &p.output
-	if err := cmd.Start(); err != nil {
-		return nil, err
-	}
-	go func() {
-		_ = cmd.Wait() // failure and stop read the outcome
-		close(p.exited)
-	}()
-	return p, nil
-}
-
-func (p *process) failure() error {
-	select {
-	case <-p.exited:
-		return fmt.Errorf("it ended early: %v\n%s", p.cmd.ProcessState, &p.output)
-	default:
-		return nil
-	}
-}
-
-var peakMemoryLine = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
-
-func (p *process) stop() (u usage, err error) {
-	// The peak in a child's resource usage counts the memory of the parent that it was forked from.
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
-	if line := peakMemoryLine.FindSubmatch(status); line != nil {
-		kilobytes, _ := strconv.Atoi(string(line[1]))
-		u.peakMemory = kilobytes << 10
-	}
-	if err := p.cmd.Process.Signal(syscall.SIGTERM); err != nil {
-		return u, err
-	}
-	select {
-	case <-p.exited:
-	case <-time.After(stallLimit):
-		return u, errors.Join(errors.New("it did not stop on SIGTERM"), p.cmd.Process.Kill())
-	}
-	u.cpu = p.cmd.ProcessState.UserTime() + p.cmd.ProcessState.SystemTime()
-	return u, nil
-}
+func (runningShovel) failure() error          { return nil }
+func (runningShovel) usage() usage            { return unknownUsage }
+func (s runningShovel) stop() (string, error) { return "", s.broker.StopShovel("bench") }

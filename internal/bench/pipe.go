@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"fmt"
@@ -9,19 +8,24 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
+	"runtime"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 )
 
 // A pipe is lines of JSON that go from stdin to stdout through a filter and a map that sets two fields and removes one.
 type pipe struct {
-	name         string
+	title        string
 	lines, items int
+	goal         float64 // times Bento's rate
 }
 
-var pipes = []pipe{{"pipe-small", 300_000, 1}, {"pipe-large", 20_000, 68}}
+var (
+	smallLines = pipe{"Filter and map, small lines", 300_000, 1, 8}
+	largeLines = pipe{"Filter and map, large lines", 20_000, 68, 12}
+)
 
 const pipeFlow = `nodes:
   - source: stdin
@@ -62,11 +66,11 @@ type item struct {
 	Note string `json:"note"`
 }
 
-// input also counts the lines that pass the filter.
-func (p pipe) input() (lines []byte, passing int, err error) {
+// input also returns what should come out.
+func (p pipe) input(count int) (lines []byte, want []order) {
 	random := rand.New(rand.NewPCG(1, 1))
 	var text bytes.Buffer
-	for id := range p.lines {
+	for id := range count {
 		o := order{
 			ID: id, Region: []string{"emea", "amer", "apac"}[random.IntN(3)], Qty: random.IntN(20), Price: float64(1+random.IntN(9999)) / 100,
 			Card: "4111111111111111", Customer: map[string]string{"name": fmt.Sprint("Customer ", id), "email": fmt.Sprintf("customer.%d@example.com", id)},
@@ -74,105 +78,120 @@ func (p pipe) input() (lines []byte, passing int, err error) {
 		for range p.items {
 			o.Items = append(o.Items, item{fmt.Sprintf("SKU-%05d", random.IntN(100_000)), 1 + random.IntN(9), "leave it at the back door"})
 		}
+		_ = json.NewEncoder(&text).Encode(o) // neither an order nor a buffer can fail
 		if o.Qty > 0 {
-			passing++
-		}
-		if err := json.NewEncoder(&text).Encode(o); err != nil {
-			return nil, 0, err
+			o.Card, o.Total, o.Desk = "", float64(o.Qty)*o.Price, strings.ToUpper(o.Region)
+			want = append(want, o)
 		}
 	}
-	return text.Bytes(), passing, nil
+	return text.Bytes(), want
 }
 
-func checkOrders(output []byte, want int) error {
-	seen := map[int]bool{}
-	lines := bufio.NewScanner(bytes.NewReader(output))
-	for lines.Scan() {
-		var o order
-		if len(lines.Bytes()) == 0 { // Bento ends each batch with an empty line
+// checkOrders fails unless every line that passes the filter is there once and mapped, and nothing else has changed.
+func checkOrders(output []byte, want []order) (*tally, error) {
+	arrived, count := newTally(len(want), 0), 0
+	for line := range bytes.Lines(output) {
+		if len(line) == 1 { // Bento ends each batch with an empty line
 			continue
 		}
-		if json.Unmarshal(lines.Bytes(), &o) != nil || seen[o.ID] || o.Qty <= 0 || o.Card != "" ||
-			o.Total != float64(o.Qty)*o.Price || o.Desk != strings.ToUpper(o.Region) {
-			return fmt.Errorf("it wrote %.300s", lines.Bytes())
+		var o order
+		err := json.Unmarshal(line, &o)
+		n, found := slices.BinarySearchFunc(want, o.ID, func(o order, id int) int { return o.ID - id })
+		if err != nil || !found || !reflect.DeepEqual(o, want[n]) {
+			return nil, fmt.Errorf("it wrote %.300s", line)
 		}
-		seen[o.ID] = true
+		if err := arrived.tickNumber(n); err != nil {
+			return nil, err
+		}
+		count++
 	}
-	if len(seen) != want {
-		return fmt.Errorf("it wrote %d lines, not %d", len(seen), want)
+	if count != len(want) {
+		return nil, fmt.Errorf("it wrote %d lines, not %d", count, len(want))
 	}
-	return lines.Err()
+	return arrived, nil
 }
 
-type pipeRun struct{ wall, cpu time.Duration }
+type pipeRun struct {
+	wall, cpu float64 // seconds
+	late      float64 // a percentage
+}
 
-// runPipe times a whole process, start-up included, from one file to another.
-func runPipe(cmd *exec.Cmd, dir string, passing int) (r pipeRun, err error) {
+func (r pipeRun) String() string { return fmt.Sprintf("%.2f s, %.2f s of CPU", r.wall, r.cpu) }
+
+// timePipe times a whole process, start-up included, from one file to another, and returns what it wrote.
+func timePipe(cmd *exec.Cmd, dir string) (r pipeRun, output []byte, err error) {
 	in, err := os.Open(filepath.Join(dir, "in"))
 	if err != nil {
-		return r, err
+		return r, nil, err
 	}
 	defer in.Close()
 	out, err := os.Create(filepath.Join(dir, "out"))
 	if err != nil {
-		return r, err
+		return r, nil, err
 	}
 	defer out.Close()
 	var problems bytes.Buffer
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = in, out, &problems
+	runtime.GC() // or the garbage of the last check would be collected on the contender's time
 	start := time.Now()
 	if err := cmd.Run(); err != nil {
-		return r, fmt.Errorf("%w\n%s", err, &problems)
+		return r, nil, fmt.Errorf("%w\n%s", err, &problems)
 	}
-	r = pipeRun{time.Since(start), cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()}
-	output, err := os.ReadFile(out.Name())
-	if err != nil {
-		return r, err
-	}
-	return r, checkOrders(output, passing)
+	r.wall, r.cpu = time.Since(start).Seconds(), (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
+	output, err = os.ReadFile(out.Name())
+	return r, output, err
 }
 
-func benchPipe(s settings, p pipe) error {
+func (p pipe) measure(s settings) (section, error) {
+	s = s.or(p.lines, 5)
 	dir, err := os.MkdirTemp("", "flowbridge-bench-")
 	if err != nil {
-		return err
+		return section{}, err
 	}
 	defer os.RemoveAll(dir)
-	input, passing, err := p.input()
-	if err != nil {
-		return err
-	}
+	input, want := p.input(s.messages)
 	if err := os.WriteFile(filepath.Join(dir, "in"), input, 0o600); err != nil {
-		return err
+		return section{}, err
 	}
-	commands := map[string]func() (*exec.Cmd, error){
-		"flowbridge":   func() (*exec.Cmd, error) { return s.flowbridgeCommand(dir, pipeFlow) },
-		"Bento, tuned": func() (*exec.Cmd, error) { return s.bentoCommand(dir, bentoPipe) },
-	}
-	field := slices.DeleteFunc([]string{"flowbridge", "Bento, tuned"}, func(name string) bool { return !s.enters(name) })
-	runs := map[string][]pipeRun{}
-	for range s.runs {
-		for _, name := range field {
-			cmd, err := commands[name]()
-			if err != nil {
-				return err
-			}
-			r, err := runPipe(cmd, dir, passing)
-			if err != nil {
-				return fmt.Errorf("%s: %w", name, err)
-			}
-			runs[name] = append(runs[name], r)
+	field := s.entrants([]contender{flowbridge, tunedBento})
+	runs, err := inTurns(s.runs, field, func(c contender) (pipeRun, error) {
+		command, config := s.flowbridgeOn, pipeFlow
+		if c.name == tunedBento.name {
+			command, config = s.bentoOn, bentoPipe
 		}
+		cmd, err := command(dir, config)
+		if err != nil {
+			return pipeRun{}, err
+		}
+		r, output, err := timePipe(cmd, dir)
+		if err != nil {
+			return r, err
+		}
+		arrived, err := checkOrders(output, want)
+		if err != nil {
+			return r, err
+		}
+		r.late, err = arrived.lateness(c)
+		return r, err
+	})
+	if err != nil {
+		return section{}, err
 	}
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "\n%s: %d lines of %d bytes, filtered and mapped; medians of %d runs; every line checked\n\n\tseconds\tCPU seconds\ttimes as long\n",
-		p.name, p.lines, len(input)/p.lines, s.runs)
-	seconds := func(name string) float64 {
-		return median(sorted(runs[name], func(r pipeRun) float64 { return r.wall.Seconds() }))
+
+	seconds := func(c contender) float64 { return median(runs[c.name], func(r pipeRun) float64 { return r.wall }) }
+	result := section{
+		title: p.title,
+		method: fmt.Sprintf("%s lines of %s bytes from stdin to stdout, start-up included; medians of %d runs.",
+			whole(s.messages), whole(len(input)/s.messages), s.runs),
+		columns: []string{"", "Lines/s", "Seconds", "CPU seconds", "Out of order"},
+		targets: []target{fasterThan(tunedBento, seconds(tunedBento)/seconds(flowbridge), p.goal)},
 	}
-	for _, name := range field {
-		cpu := median(sorted(runs[name], func(r pipeRun) float64 { return r.cpu.Seconds() }))
-		fmt.Fprintf(table, "%s\t%.2f\t%.2f\t%.1f\n", name, seconds(name), cpu, seconds(name)/seconds(field[0]))
+	for _, c := range field {
+		rate := float64(s.messages) / seconds(c)
+		cpu := median(runs[c.name], func(r pipeRun) float64 { return r.cpu })
+		late := median(runs[c.name], func(r pipeRun) float64 { return r.late })
+		result.rows = append(result.rows, []string{c.name, figure(rate), figure(seconds(c)), figure(cpu), percent(late)})
+		result.bars = append(result.bars, bar{c.name, rate, late > 0})
 	}
-	return table.Flush()
+	return result, nil
 }

@@ -2,64 +2,107 @@ package main
 
 import (
 	"fmt"
-	"io"
-	"runtime"
+	"math"
 	"slices"
 	"strings"
-	"text/tabwriter"
-	"time"
 
-	"flowbridge/internal/testbroker"
+	"github.com/dustin/go-humanize"
 )
 
-func describeMachine(out io.Writer, broker *testbroker.Broker) error {
-	version, err := broker.Eval("rabbit_misc:version()")
-	if err == nil {
-		_, err = fmt.Fprintf(out, "%s/%s, %d cores shared with RabbitMQ %s, %s\n",
-			runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), strings.Trim(version, `"`), runtime.Version())
-	}
-	return err
+// A section is the outcome of a workload.
+type section struct {
+	title, method string
+	columns       []string
+	rows          [][]string
+	targets       []target
+	bars          []bar
 }
 
-func report(out io.Writer, s settings, w workload, field []contender, results map[string][]result) error {
-	count := w.count(s.messages)
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "\n%s: %d persistent messages of %d bytes between %s queues; medians of %d runs; all arrived once\n\n",
-		w.name, count, w.size, w.queueType, s.runs)
-	if w.roundTrip > 0 {
-		fmt.Fprintf(table, "The target is %s away, there and back.\n\n", w.roundTrip)
+// String is Markdown, or nothing if no contender ran.
+func (s section) String() string {
+	if len(s.rows) == 0 {
+		return ""
 	}
-	fmt.Fprintf(table, "\tmessages/s\tslowest\tfastest\tof %s\tCPU µs/message\tbroker user µs/message\tpeak MiB\t%% out of order\n", field[0].name)
+	var text strings.Builder
+	fmt.Fprintf(&text, "\n### %s\n\n%s\n\n| %s |\n%s|\n", s.title, s.method, strings.Join(s.columns, " | "), strings.Repeat("|---", len(s.columns)))
+	for _, row := range s.rows {
+		fmt.Fprintf(&text, "| %s |\n", strings.Join(row, " | "))
+	}
+	return text.String()
+}
 
-	rate := func(r result) float64 { return r.rate }
-	baseline := median(sorted(results[field[0].name], rate))
-	for _, c := range field {
-		runs, count := results[c.name], w.count(s.messagesFor(w, c))
-		each := func(cpu time.Duration) float64 { return float64(cpu.Microseconds()) / float64(count) }
-		cell := func(figure func(result) float64) string {
-			if value := median(sorted(runs, figure)); value > 0 {
-				return fmt.Sprintf("%.1f", value)
+// A target is a figure that flowbridge is meant to reach.
+type target struct {
+	what     string
+	measured float64 // NaN if a contender that it needs did not run
+	goal     string
+	met      bool
+}
+
+func fasterThan(peer contender, times, goal float64) target {
+	return target{"Rate ÷ that of " + peer.name, times, fmt.Sprintf("%.3g or more", goal), times >= goal}
+}
+
+func atMost(what string, measured, goal float64) target {
+	return target{what, measured, fmt.Sprintf("%.3g or less", goal), measured <= goal}
+}
+
+func targetsOf(sections []section) section {
+	result := section{title: "Targets", method: "Each figure is flowbridge's.", columns: []string{"Workload", "Figure", "Measured", "Target", "Met"}}
+	for _, s := range sections {
+		for _, t := range s.targets {
+			met := "No"
+			if t.met {
+				met = "Yes"
 			}
-			return "-"
+			if !math.IsNaN(t.measured) {
+				result.rows = append(result.rows, []string{s.title, t.what, figure(t.measured), t.goal, met})
+			}
 		}
-		rates := sorted(runs, rate)
-		fmt.Fprintf(table, "%s\t%.0f\t%.0f\t%.0f\t%.0f%%\t%s\t%s\t%s\t%s\n", c.name,
-			median(rates), rates[0], rates[len(rates)-1], 100*median(rates)/baseline,
-			cell(func(r result) float64 { return each(r.cpu) }),
-			cell(func(r result) float64 { return each(r.brokerCPU) }),
-			cell(func(r result) float64 { return float64(r.peakMemory) / (1 << 20) }),
-			cell(func(r result) float64 { return 100 * float64(r.late) / float64(count) }))
 	}
-	return table.Flush()
+	return result
 }
 
-func sorted[Run any](runs []Run, figure func(Run) float64) []float64 {
+// figure keeps no more digits than mean something.
+func figure(value float64) string {
+	switch {
+	case math.IsNaN(value):
+		return ""
+	case value < 10:
+		return fmt.Sprintf("%.2f", value)
+	case value < 100:
+		return fmt.Sprintf("%.1f", value)
+	}
+	unit := math.Pow10(int(math.Log10(value)) - 2)
+	return whole(int(math.Round(value/unit) * unit))
+}
+
+func whole(n int) string { return humanize.Comma(int64(n)) }
+
+func percent(value float64) string {
+	switch {
+	case value == 0:
+		return "None"
+	case value < 1:
+		return fmt.Sprintf("%.1g%%", value)
+	}
+	return fmt.Sprintf("%.0f%%", value)
+}
+
+func sorted[Run any](runs []Run, of func(Run) float64) []float64 {
 	values := make([]float64, len(runs))
 	for i, r := range runs {
-		values[i] = figure(r)
+		values[i] = of(r)
 	}
 	slices.Sort(values)
 	return values
 }
 
-func median(sorted []float64) float64 { return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2 }
+// median is NaN if there are no runs.
+func median[Run any](runs []Run, of func(Run) float64) float64 {
+	if len(runs) == 0 {
+		return math.NaN()
+	}
+	values := sorted(runs, of)
+	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+}

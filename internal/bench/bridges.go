@@ -1,0 +1,97 @@
+package main
+
+import (
+	"time"
+
+	"flowbridge/internal/testbroker"
+)
+
+const (
+	amqp091 = testbroker.AMQP
+	amqp10  = testbroker.AMQP10
+	stomp   = testbroker.STOMP
+	jms     = testbroker.JMS
+)
+
+var (
+	bareLoop   = contender{name: "Bare loop", start: startBare(amqp091, amqp091)}
+	flowbridge = contender{name: "flowbridge", start: startFlowbridge(amqp091, amqp091)}
+	shovel     = contender{name: "Shovel, with a socket to the target", start: startShovel}
+	tunedBento = contender{name: "Bento, tuned", start: startBento(256), unordered: true}
+
+	rabbitField = []contender{
+		bareLoop, flowbridge, shovel,
+		{name: "Shovel, inside one broker", start: startDirectShovel},
+		tunedBento, orderlyBento(20),
+	}
+
+	flowbridgeOverJMS = contender{name: "flowbridge, jms", start: startFlowbridge(jms, jms)}
+	camel             = contender{name: "Camel", start: startJava("CamelRoute"), share: 2}
+	jmsBridge         = contender{name: "Artemis's JMS bridge", start: startJava("ArtemisBridge")}
+)
+
+func orderlyBento(share int) contender {
+	return contender{name: "Bento, in order", start: startBento(1), share: share}
+}
+
+var rabbitCopy = bridge{
+	title: "RabbitMQ to RabbitMQ",
+	from:  testbroker.RabbitMQ, to: testbroker.RabbitMQ, size: 256, messages: 60_000, runs: 5,
+	field: rabbitField,
+	targets: func(m medians) []target {
+		return []target{
+			m.faster(flowbridge, bareLoop, 0.95), m.faster(flowbridge, shovel, 1.2), m.faster(flowbridge, tunedBento, 1.8),
+			atMost("CPU time ÷ that of "+tunedBento.name, m.of(flowbridge).cpu/m.of(tunedBento).cpu, 1.0/3),
+			atMost("Peak memory, MB", m.of(flowbridge).peak, 40),
+		}
+	},
+}
+
+var rabbitQuorum = bridge{
+	title: "RabbitMQ, between quorum queues",
+	from:  testbroker.RabbitMQ, to: testbroker.RabbitMQ, size: 256, messages: 50_000, runs: 3, quorum: true,
+	field: rabbitField,
+}
+
+var rabbitLarge = bridge{
+	title: "RabbitMQ, with large bodies",
+	from:  testbroker.RabbitMQ, to: testbroker.RabbitMQ, size: 64 << 10, messages: 10_000, runs: 3,
+	field: rabbitField,
+}
+
+var rabbitFar = bridge{
+	title: "RabbitMQ, over a 20 ms round trip",
+	from:  testbroker.RabbitMQ, to: testbroker.RabbitMQ, size: 256, messages: 40_000, runs: 3, roundTrip: 20 * time.Millisecond,
+	field: []contender{bareLoop, flowbridge, shovel, tunedBento, orderlyBento(500)},
+	targets: func(m medians) []target {
+		return []target{m.faster(flowbridge, shovel, 1), m.faster(flowbridge, orderlyBento(0), 5)}
+	},
+}
+
+var activeMQToArtemis = bridge{
+	title: "ActiveMQ to Artemis",
+	from:  testbroker.ActiveMQ6, to: testbroker.Artemis, size: 256, messages: 40_000, runs: 3, onJVM: true,
+}.beside(amqp10, amqp10, flowbridgeOverJMS, camel, jmsBridge)
+
+var rabbitToActiveMQ = bridge{
+	title: "RabbitMQ to ActiveMQ",
+	from:  testbroker.RabbitMQ, to: testbroker.ActiveMQ6, size: 256, messages: 40_000, runs: 3, onJVM: true,
+}.beside(amqp091, stomp, contender{name: "flowbridge, amqp to jms", start: startFlowbridge(amqp091, jms)}, camel, jmsBridge)
+
+// beside sets a bare loop and flowbridge, both over the given protocols, against the others. Meeting either target is enough.
+func (b bridge) beside(from, to testbroker.Protocol, others ...contender) bridge {
+	over := ", " + string(from) + " to " + string(to)
+	bare := contender{name: bareLoop.name + over, start: startBare(from, to)}
+	native := contender{name: flowbridge.name + over, start: startFlowbridge(from, to)}
+	b.field = append([]contender{bare, native}, others...)
+	b.targets = func(m medians) []target {
+		best := jmsBridge
+		if m.of(camel).rate > m.of(best).rate {
+			best = camel
+		}
+		capped := m.faster(native, bare, 0.95)
+		capped.what += ", if the brokers cap the row above"
+		return []target{m.faster(native, best, 2), capped}
+	}
+	return b
+}
