@@ -22,7 +22,7 @@ type token struct {
 func (s *Server) holder(r *http.Request) (token, bool) {
 	scheme, shown, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	for _, t := range s.tokens {
-		if strings.EqualFold(scheme, "Bearer") && sameSecret(shown, t.text) || scheme == "" && t.madeSessionOf(r) {
+		if strings.EqualFold(scheme, "Bearer") && sameSecret(shown, t.text) || scheme == "" && t.madeSessionOf(r) && !s.signOuts.has(r.Context(), cookieOf(r)) {
 			return t, true
 		}
 	}

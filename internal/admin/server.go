@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	"flowbridge/internal/console"
@@ -57,6 +58,7 @@ type Server struct {
 
 	data        string
 	tokens      []token
+	signOuts    *signOuts
 	hosts       []string
 	certificate *x509.Certificate
 	secret      string
@@ -74,6 +76,9 @@ func Listen(service *Service, options ServerOptions) (_ *Server, err error) {
 	}
 	host, _, _ := net.SplitHostPort(options.Address)
 	s := &Server{data: options.Data, tokens: []token{{text: options.Token}}, hosts: append([]string{"localhost", host}, options.Hosts...), secret: rand.Text()}
+	if s.signOuts, err = readSignOuts(service.store); err != nil {
+		return nil, fmt.Errorf("cannot read the console's sign-outs: %w", err)
+	}
 	if options.ReadToken == options.Token {
 		return nil, errors.New(ReadTokenVariable + " must differ from the admin token")
 	} else if options.ReadToken != "" {
@@ -98,10 +103,11 @@ func Listen(service *Service, options ServerOptions) (_ *Server, err error) {
 		s.listener = tls.NewListener(s.listener, &tls.Config{Certificates: []tls.Certificate{pair}})
 	}
 
+	handler := sync.OnceValue(func() http.Handler { return s.handler(service) }) // a short run never needs it
 	var requests context.Context
 	requests, s.stop = context.WithCancelCause(context.Background())
 	s.http = &http.Server{
-		Handler:           s.handler(service),
+		Handler:           http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handler().ServeHTTP(w, r) }),
 		BaseContext:       func(net.Listener) context.Context { return requests },
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       2 * time.Minute,

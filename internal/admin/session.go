@@ -12,8 +12,8 @@ import (
 
 // A browser's session has two halves, each of no use alone. The cookie is out of
 // reach of scripts, but goes to every port of the host. The key is the token's
-// signature of the cookie, and only the console's own origin has it. The server
-// keeps nothing, so a session outlasts a restart, and ends when the token changes.
+// signature of the cookie, and only the console's own origin has it. So a session
+// outlasts a restart and ends when the token changes, and only sign-outs are kept.
 const (
 	sessionHeader = "Flowbridge-Session"
 	sessionLife   = 7 * 24 * time.Hour
@@ -29,8 +29,14 @@ func (s *Server) serveSessions(mux *http.ServeMux) {
 	mux.Handle("GET "+Prefix+"/session", s.guard(reads, func(w http.ResponseWriter, _ *http.Request, t token) {
 		reply(w, http.StatusOK, session{ReadOnly: t.readOnly})
 	}))
-	mux.Handle("DELETE "+Prefix+"/session", s.guard(reads, func(w http.ResponseWriter, r *http.Request, _ token) {
+	mux.Handle("DELETE "+Prefix+"/session", s.guard(reads, func(w http.ResponseWriter, r *http.Request, t token) {
 		setCookie(w, r, "", -time.Second)
+		if t.madeSessionOf(r) {
+			if err := s.signOuts.add(r.Context(), cookieOf(r)); err != nil {
+				refuse(w, http.StatusServiceUnavailable, "the session has ended here, but the store cannot keep that for a restart or other instances")
+				return
+			}
+		}
 		reply(w, http.StatusOK, Nothing{})
 	}))
 }
@@ -46,13 +52,22 @@ func beginSession(w http.ResponseWriter, r *http.Request, t token) {
 }
 
 func (t token) madeSessionOf(r *http.Request) bool {
+	cookie := cookieOf(r)
+	return !hasExpired(cookie) && sameSecret(r.Header.Get(sessionHeader), proof(t.text, cookie))
+}
+
+func cookieOf(r *http.Request) string {
 	cookie, err := r.Cookie(cookieName(r))
 	if err != nil {
-		return false
+		return ""
 	}
-	expiry, _, _ := strings.Cut(cookie.Value, ".")
+	return cookie.Value
+}
+
+func hasExpired(cookie string) bool {
+	expiry, _, _ := strings.Cut(cookie, ".")
 	end, _ := strconv.ParseInt(expiry, 10, 64)
-	return time.Now().Unix() < end && sameSecret(r.Header.Get(sessionHeader), proof(t.text, cookie.Value))
+	return time.Now().Unix() >= end
 }
 
 func setCookie(w http.ResponseWriter, r *http.Request, value string, life time.Duration) {

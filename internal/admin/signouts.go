@@ -1,0 +1,69 @@
+package admin
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"flowbridge/internal/store"
+)
+
+const (
+	signOutsNote = "console sign-outs"
+	// signOutsPatience is short, since the console is needed most when the store is down.
+	signOutsPatience = 500 * time.Millisecond
+)
+
+// signOuts are the cookies of the sessions that were ended before they expired.
+// The store keeps them for a restart, and for the instances that share it.
+type signOuts struct {
+	store *store.Store
+
+	mu      sync.Mutex
+	cookies map[string]bool
+	readAt  time.Time
+}
+
+func readSignOuts(from *store.Store) (*signOuts, error) {
+	o := &signOuts{store: from, cookies: map[string]bool{}}
+	return o, o.read(context.Background())
+}
+
+// has goes by what it last read if the store does not answer.
+func (o *signOuts) has(ctx context.Context, cookie string) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if time.Since(o.readAt) > time.Second {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), signOutsPatience)
+		defer cancel()
+		_ = o.read(ctx)
+	}
+	return o.cookies[cookie]
+}
+
+func (o *signOuts) add(ctx context.Context, cookie string) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storePatience)
+	defer cancel()
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.cookies[cookie] = true
+	if err := o.read(ctx); err != nil {
+		return err
+	}
+	maps.DeleteFunc(o.cookies, func(cookie string, _ bool) bool { return hasExpired(cookie) })
+	return o.store.SetNote(ctx, signOutsNote, []byte(strings.Join(slices.Collect(maps.Keys(o.cookies)), " ")))
+}
+
+func (o *signOuts) read(ctx context.Context) error {
+	note, err := o.store.Note(ctx, signOutsNote)
+	if o.readAt = time.Now(); err != nil {
+		return err
+	}
+	for cookie := range strings.FieldsSeq(string(note)) {
+		o.cookies[cookie] = true
+	}
+	return nil
+}
