@@ -1,3 +1,5 @@
+// Package queues lets an operator send to, browse, move, copy and delete the
+// messages of any connection's queues.
 package queues
 
 import (
@@ -6,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"slices"
 
 	"flowbridge/flows"
 	"flowbridge/internal/job"
@@ -39,16 +40,20 @@ type Queue struct {
 	connection *nodes.Connection
 	name       string
 	choice     Choice
+	ids        map[string]bool
 	where      *job.Condition
 	source     *nodes.SourcePlan
 }
 
 // Choose checks a choice, and touches no network.
 func Choose(connection *nodes.Connection, name string, choice Choice) (q *Queue, err error) {
-	if slices.Contains(choice.IDs, "") {
+	q = &Queue{connection: connection, name: name, choice: choice, ids: map[string]bool{}}
+	for _, id := range choice.IDs {
+		q.ids[id] = true
+	}
+	if q.ids[""] {
 		return nil, job.Invalid("an id is empty, and would choose every message that has none")
 	}
-	q = &Queue{connection: connection, name: name, choice: choice}
 	if q.where, err = job.Where(choice.Where); err != nil {
 		return nil, err
 	}
@@ -66,7 +71,7 @@ func (q *Queue) plan(browse bool) (*nodes.SourcePlan, error) {
 }
 
 func (q *Queue) chooses(r nodes.Received, tracker *job.Tracker) bool {
-	if len(q.choice.IDs) > 0 && !slices.Contains(q.choice.IDs, r.Message.Headers.MessageID) {
+	if len(q.ids) > 0 && !q.ids[r.Message.Headers.MessageID] {
 		tracker.Examine(nil, r.Message)
 		return false
 	}
@@ -131,23 +136,4 @@ func (q *Queue) Browse(ctx context.Context, tracker *job.Tracker, show func(node
 		tracker.Succeeded++
 		return show(r)
 	})
-}
-
-// A Subscription is a durable subscription, as a flow's source made it.
-type Subscription struct {
-	Topic   string `json:"topic,omitempty"`
-	Durable string `json:"durable,omitempty"`
-	Shared  bool   `json:"shared,omitempty"`
-	// ClientID is needed only if the source set one.
-	ClientID string `json:"client_id,omitempty"`
-}
-
-// Plan finds the subscription that a flow of the given name would have.
-func (s Subscription) Plan(connection *nodes.Connection, flow string) (*nodes.SourcePlan, error) {
-	e := nodes.Endpoint{Connection: connection, Topic: setting(s.Topic), Durable: s.Durable, Shared: s.Shared}
-	plan, err := flows.PlanSubscription(flow, Verbatim(s.ClientID), e)
-	if err != nil {
-		return nil, job.Invalid("%w", err)
-	}
-	return plan, nil
 }

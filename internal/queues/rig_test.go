@@ -15,6 +15,7 @@ import (
 	"flowbridge/nodes/amqp"
 	"flowbridge/nodes/amqp10"
 	"flowbridge/nodes/jms"
+	"flowbridge/nodes/nats"
 	"flowbridge/nodes/stomp"
 )
 
@@ -34,7 +35,7 @@ func connect(t *testing.T, b *testbroker.Broker, protocol testbroker.Protocol) *
 	}
 	file, err := json.Marshal(map[string]any{"connections": map[string]any{"broker": settings}})
 	testbroker.Must(t, err)
-	kinds := nodes.Kinds{Connectors: []nodes.Connector{amqp.Connector, amqp10.Connector, stomp.Connector, jms.Connector}}
+	kinds := nodes.Kinds{Connectors: []nodes.Connector{amqp.Connector, amqp10.Connector, stomp.Connector, jms.Connector, nats.Connector}}
 	loaded := flows.NewLoader(flows.Options{Kinds: kinds}).LoadText("connections.json", file)
 	if len(loaded.Problems) > 0 {
 		t.Fatal(loaded.Problems)

@@ -18,7 +18,9 @@ const noField = (message.Destination - 1) | message.UserID
 func toMessage(msg *nats.Msg, known message.Headers) *message.Message {
 	known.Destination, known.Key = msg.Subject, msg.Subject
 	m := &message.Message{Body: msg.Data, Headers: known}
-	for _, name := range slices.Sorted(maps.Keys(msg.Header)) {
+	names := slices.AppendSeq(make([]string, 0, 8), maps.Keys(msg.Header))
+	slices.Sort(names)
+	for _, name := range names {
 		for _, value := range msg.Header[name] {
 			m.Accept(name, value)
 		}

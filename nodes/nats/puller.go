@@ -17,11 +17,7 @@ import (
 	"flowbridge/nodes"
 )
 
-const (
-	pullLife = 5 * time.Second
-	// timerSlack allows for the server's timers being late.
-	timerSlack = 250 * time.Millisecond
-)
+const pullLife = 5 * time.Second
 
 // A puller is a source on a JetStream consumer. It makes its own pull requests,
 // because the library's hold messages where nothing can report progress on them.
@@ -35,6 +31,8 @@ type puller struct {
 	// turn is closed once earlier connections hold no message. leftOver then counts those that they left.
 	turn     chan struct{}
 	leftOver int
+	// undelivered counts the messages behind those.
+	undelivered int
 
 	mu sync.Mutex
 	// held has the acknowledgement subject of each message, by its place in the stream.
@@ -59,28 +57,6 @@ func newPuller(c *client, consumer jetstream.Consumer) (_ *puller, err error) {
 	go p.awaitTurn(consumer)
 	go p.life.Every(min(p.config.AckWait/3, pullLife), p.reportProgress)
 	return p, p.inbox.SetPendingLimits(-1, -1) // the pull requests are the limit
-}
-
-// awaitTurn keeps the order after a broken connection. The server may go on filling
-// that one's pull request, and sends its messages again only after their ack wait.
-func (p *puller) awaitTurn(consumer jetstream.Consumer) {
-	outwait := func(wait time.Duration) { _, _ = nodes.During(p.life, p.life, time.After(wait+timerSlack)) }
-	info := consumer.CachedInfo()
-	if info.NumWaiting > 0 {
-		outwait(pullLife)
-		err := p.ask(p.life, func(ctx context.Context) (err error) {
-			info, err = consumer.Info(ctx)
-			return err
-		})
-		if err != nil {
-			p.life.Lose(nodes.Outage(fmt.Errorf("the consumer %s is out of reach: %w", p.config.Name, err)))
-			return
-		}
-	}
-	if p.leftOver = info.NumAckPending; p.leftOver > 0 {
-		outwait(p.config.AckWait)
-	}
-	close(p.turn)
 }
 
 func (p *puller) Receive(ctx context.Context, batch []nodes.Received) ([]nodes.Received, error) {
