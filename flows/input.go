@@ -3,7 +3,6 @@ package flows
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -27,7 +26,7 @@ func (r *report) read(path string) ([]byte, error) {
 	info, _ := os.Stat(path) // reading says what is wrong
 	in := &input{path: r.pass.absolute(path), info: info}
 	r.inputs[in.path], r.pass.fresh[in.path] = in, in
-	content, err := ReadLimited(path)
+	content, err := schema.ReadFile(path)
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		err = failure.Err
 	}
@@ -35,20 +34,6 @@ func (r *report) read(path string) ([]byte, error) {
 		return nil, fmt.Errorf("cannot read %s: %w", path, err)
 	}
 	return content, nil
-}
-
-// ReadLimited reads a file of at most schema.MaxFileSize.
-func ReadLimited(path string) ([]byte, error) {
-	opened, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = opened.Close() }()
-	content, err := io.ReadAll(io.LimitReader(opened, schema.MaxFileSize+1))
-	if len(content) > schema.MaxFileSize {
-		return nil, fmt.Errorf("it is larger than the limit of %d MiB", schema.MaxFileSize>>20)
-	}
-	return content, err
 }
 
 func (in *input) changed() bool {

@@ -2,7 +2,6 @@ package flows
 
 import (
 	"context"
-	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -33,7 +32,7 @@ const (
 func (l *Loader) Watch(ctx context.Context, paths []string, apply func(*Result)) error {
 	changes, err := newChanges()
 	if err != nil {
-		return fmt.Errorf("cannot watch flow files: %w", err)
+		return err
 	}
 	defer changes.close()
 	w := &watcher{loader: l, paths: paths, apply: apply, changes: changes}

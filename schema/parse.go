@@ -3,6 +3,8 @@ package schema
 import (
 	"bytes"
 	"fmt"
+	"io"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -19,6 +21,25 @@ const (
 	// MaxAliasSize bounds what YAML aliases add to a file, as Value.Size counts it.
 	MaxAliasSize = 16 << 20
 )
+
+// ReadFile reads a file of at most MaxFileSize.
+func ReadFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	return Read(file)
+}
+
+// Read is ReadFile for a stream.
+func Read(from io.Reader) ([]byte, error) {
+	content, err := io.ReadAll(io.LimitReader(from, MaxFileSize+1))
+	if len(content) > MaxFileSize {
+		return nil, fmt.Errorf("it is larger than the limit of %d MiB", MaxFileSize>>20)
+	}
+	return content, err
+}
 
 // Parse reads a file as JSON if its name says so, and else as YAML. The value is
 // nil if the file is empty or cannot be understood.

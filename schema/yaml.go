@@ -151,23 +151,20 @@ func (y *yamlParser) merge(v *Value, objects []*Value) {
 }
 
 // syntaxHints go by the look of the line, since the parser's own words seldom name the cause.
-var syntaxHints = []struct {
-	line *regexp.Regexp
-	hint string
-}{
-	{regexp.MustCompile(`^ *\t`), "indent with spaces; YAML does not allow tabs there"},
-	{regexp.MustCompile("^```"), "remove the lines of backticks, which came from Markdown"},
-	{regexp.MustCompile(`^(<{7}|={7}|>{7})`), "finish the merge that left this conflict marker"},
-	{regexp.MustCompile(`: +!`), "YAML reads ! as a tag; to negate a condition write `not`"},
-	{regexp.MustCompile(`(: +|[\[,] *)[^"' ]*(\$\{|\{\{)`), quoteBraces},
-	{regexp.MustCompile(`: +("[^"]*"|'[^']*') *[^ ,}\]#]`), `a value that starts with a quote must end with it; wrap it whole, as in '"a" + body.b'`},
-	{regexp.MustCompile(`: +(\{[^}]*|\[[^\]]*)$`), "close the bracket"},
-	{regexp.MustCompile(`: +[^"'{\[ ].*: `), "put the whole value in quotes, since YAML reads `: ` as the end of a key"},
-	{regexp.MustCompile(`: +[*&@%` + "`]"), "put the value in quotes, since its first character means something to YAML"},
-	{regexp.MustCompile(`"[^"]*\\`), "inside double quotes a backslash starts an escape; use single quotes"},
-	{regexp.MustCompile(`^[^"]*"[^"]*$|^[^']*: '[^']*$`), "close the quote"},
-	{regexp.MustCompile(`^[ -]*\w+:[^ ]`), "put a space after the colon"},
-	{regexp.MustCompile(``), "check that this line is indented like its neighbours, and that each key ends in a colon"},
+var syntaxHints = []struct{ pattern, hint string }{
+	{`^ *\t`, "indent with spaces; YAML does not allow tabs there"},
+	{"^```", "remove the lines of backticks, which came from Markdown"},
+	{`^(<{7}|={7}|>{7})`, "finish the merge that left this conflict marker"},
+	{`: +!`, "YAML reads ! as a tag; to negate a condition write `not`"},
+	{`(: +|[\[,] *)[^"' ]*(\$\{|\{\{)`, quoteBraces},
+	{`: +("[^"]*"|'[^']*') *[^ ,}\]#]`, `a value that starts with a quote must end with it; wrap it whole, as in '"a" + body.b'`},
+	{`: +(\{[^}]*|\[[^\]]*)$`, "close the bracket"},
+	{`: +[^"'{\[ ].*: `, "put the whole value in quotes, since YAML reads `: ` as the end of a key"},
+	{`: +[*&@%` + "`]", "put the value in quotes, since its first character means something to YAML"},
+	{`"[^"]*\\`, "inside double quotes a backslash starts an escape; use single quotes"},
+	{`^[^"]*"[^"]*$|^[^']*: '[^']*$`, "close the quote"},
+	{`^[ -]*\w+:[^ ]`, "put a space after the colon"},
+	{``, "check that this line is indented like its neighbours, and that each key ends in a colon"},
 }
 
 func (y *yamlParser) syntaxError(err error) {
@@ -189,7 +186,7 @@ func (y *yamlParser) syntaxError(err error) {
 		return
 	}
 	for _, known := range syntaxHints {
-		if known.line.MatchString(lines[min(at.Line, len(lines))-1]) {
+		if regexp.MustCompile(known.pattern).MatchString(lines[min(at.Line, len(lines))-1]) {
 			y.fail(at, "this is not valid YAML: "+message, known.hint)
 			return
 		}

@@ -65,10 +65,11 @@ func (f *replayFlags) run(ctx context.Context, o *operator) (err error) {
 	if !f.dryRun {
 		return m.summarize("replayed", "failed and stayed", admin.ReplayDead.Do(ctx, o.client, f.request, m.show))
 	}
+	preview := admin.PreviewRequest{ReplayRequest: f.request, Brief: !f.asJSON}
 	if f.asJSON {
-		return m.end(admin.PreviewDead.Do(ctx, o.client, f.request, found(m, func(p admin.Preview) { o.out.jsonLine(p) })))
+		return m.end(admin.PreviewDead.Do(ctx, o.client, preview, found(m, func(p admin.Preview) { o.out.jsonLine(p) })))
 	}
-	return m.summarize("would get through", "would fail", admin.PreviewDead.Do(ctx, o.client, f.request, found(m, o.out.preview)))
+	return m.summarize("would get through", "would fail", admin.PreviewDead.Do(ctx, o.client, preview, found(m, o.out.preview)))
 }
 
 func readEnvelopeFile(path string) (json.RawMessage, error) {

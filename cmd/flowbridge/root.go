@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
@@ -24,7 +23,7 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	addGroup(root, "run", "Run flows:", runCommand())
-	addGroup(root, "write", "Write flows:", append([]*cobra.Command{validateCommand(), schemaCommand()}, authoringCommands()...)...)
+	addGroup(root, "write", "Write flows:", validateCommand(), schemaCommand(), initCommand(), testCommand(), evalCommand(), graphCommand())
 	addGroup(root, "operate", "Operate a bridge:", operatorCommands()...)
 	return root
 }
@@ -42,22 +41,4 @@ func buildVersion() string {
 		return info.Main.Version
 	}
 	return version
-}
-
-// dataFlag adds --data to a command and those under it.
-func dataFlag(cmd *cobra.Command, dir *string) {
-	cmd.PersistentFlags().StringVar(dir, "data", ".flowbridge", "the `folder` that holds the store and says where the engine is")
-	cobra.CheckErr(cmd.MarkPersistentFlagDirname("data"))
-}
-
-// needPaths is the Args of a command that takes flow files.
-func needPaths(_ *cobra.Command, paths []string) error {
-	if len(paths) == 0 {
-		return errors.New("name at least one flow file or folder")
-	}
-	return nil
-}
-
-func completePaths(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-	return []string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt
 }

@@ -2,8 +2,6 @@ package main
 
 import (
 	"encoding/json"
-	"fmt"
-	"io"
 	"os"
 	"unicode/utf8"
 
@@ -20,27 +18,18 @@ import (
 // sampleFlags describe one message on the command line.
 type sampleFlags struct {
 	body, bodyFile, envelopeFile string
-	headers, properties          []string
+	labels                       labelFlags
 }
 
 func (f *sampleFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.body, "body", "", "the message's body, as `text`")
 	cmd.Flags().StringVar(&f.bodyFile, "body-file", "", "a `file` that holds the body, or - for standard input")
 	cmd.Flags().StringVar(&f.envelopeFile, "message", "", "a `file` that holds the message as a JSON or YAML envelope, or -")
-	cmd.Flags().StringArrayVar(&f.headers, "header", nil, "set a header, as `NAME=VALUE`; may be repeated")
-	cmd.Flags().StringArrayVar(&f.properties, "property", nil, "set a text property, as `NAME=VALUE`; may be repeated")
+	f.labels.addTo(cmd)
 	cmd.MarkFlagsMutuallyExclusive("body", "body-file", "message")
 }
 
 func (f *sampleFlags) message(cmd *cobra.Command) (m *message.Message, err error) {
-	headers, err := assignments("header", f.headers)
-	if err != nil {
-		return nil, usageError{err}
-	}
-	properties, err := assignments("property", f.properties)
-	if err != nil {
-		return nil, usageError{err}
-	}
 	switch given := cmd.Flags().Changed; {
 	case given("message"):
 		m, err = sampleEnvelope(f.envelopeFile)
@@ -54,7 +43,7 @@ func (f *sampleFlags) message(cmd *cobra.Command) (m *message.Message, err error
 	if err != nil {
 		return nil, err
 	}
-	if err := label(m, headers, properties); err != nil {
+	if err := f.labels.apply(m); err != nil {
 		return nil, usageError{err}
 	}
 	return m, nil
@@ -62,13 +51,9 @@ func (f *sampleFlags) message(cmd *cobra.Command) (m *message.Message, err error
 
 func readSample(path string) ([]byte, error) {
 	if path != "-" {
-		return flows.ReadLimited(path)
+		return schema.ReadFile(path)
 	}
-	content, err := io.ReadAll(io.LimitReader(os.Stdin, schema.MaxFileSize+1))
-	if len(content) > schema.MaxFileSize {
-		return nil, fmt.Errorf("the input is larger than the limit of %d MiB", schema.MaxFileSize>>20)
-	}
-	return content, err
+	return schema.Read(os.Stdin)
 }
 
 func sampleBody(path string) (*message.Message, error) {

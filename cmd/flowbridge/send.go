@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 
@@ -19,9 +18,9 @@ import (
 )
 
 type sendFlags struct {
-	body, format        string
-	headers, properties []string
-	topic               bool
+	body, format string
+	labels       labelFlags
+	topic        bool
 }
 
 func queueSendCommand(o *operator) *cobra.Command {
@@ -48,22 +47,13 @@ func queueSendCommand(o *operator) *cobra.Command {
 	})
 	cmd.Flags().StringVar(&f.body, "body", "", "send one message with this `text`")
 	cmd.Flags().StringVar(&f.format, "format", "lines", "how the input is laid out: lines (a body on each), envelope, whole or csv")
-	cmd.Flags().StringArrayVar(&f.headers, "header", nil, "set a header, as `NAME=VALUE`; may be repeated")
-	cmd.Flags().StringArrayVar(&f.properties, "property", nil, "set a text property, as `NAME=VALUE`; may be repeated")
+	f.labels.addTo(cmd)
 	cmd.Flags().BoolVar(&f.topic, "topic", false, "the name is a topic's")
 	cmd.MarkFlagsMutuallyExclusive("body", "format")
 	return cmd
 }
 
 func (f *sendFlags) envelopes(hasBody bool) (envelopes []json.RawMessage, err error) {
-	headers, err := assignments("header", f.headers)
-	if err != nil {
-		return nil, err
-	}
-	properties, err := assignments("property", f.properties)
-	if err != nil {
-		return nil, err
-	}
 	messages := []*message.Message{{Body: []byte(f.body)}}
 	if hasBody {
 		messages[0].BodyType = message.GuessBodyType(&message.Headers{}, messages[0].Body)
@@ -71,7 +61,7 @@ func (f *sendFlags) envelopes(hasBody bool) (envelopes []json.RawMessage, err er
 		return nil, err
 	}
 	for _, m := range messages {
-		if err := label(m, headers, properties); err != nil {
+		if err := f.labels.apply(m); err != nil {
 			return nil, err
 		}
 		content, err := envelope.Append(nil, m)
@@ -101,21 +91,4 @@ func (f *sendFlags) read() (messages []*message.Message, err error) {
 		return nil
 	})
 	return messages, err
-}
-
-func label(m *message.Message, headers, properties map[string]string) error {
-	for name, value := range headers {
-		header := message.HeaderNamed(name)
-		if header == nil || header.ReadOnly {
-			return job.Invalid("--header: `%s` is not a header that can be set; use --property for a name of your own", name)
-		}
-		if err := header.Set(m, value); err != nil {
-			return job.Invalid("--header: %s %w", name, err)
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(properties)) {
-		m.Properties = slices.DeleteFunc(m.Properties, func(p message.Property) bool { return p.Name == name })
-		m.Properties = append(m.Properties, message.Property{Name: name, Value: properties[name]})
-	}
-	return nil
 }

@@ -210,15 +210,22 @@ func (s *Service) replayDead(ctx context.Context, request ReplayRequest, emit fu
 	return s.audited(ctx, "replay", request.Flow, detailOf(request), tracker, func() error { return replay.Run(ctx, letters) })
 }
 
+// PreviewRequest is the replay to show.
+type PreviewRequest struct {
+	ReplayRequest
+	// Brief leaves out every message but those that a sink would get.
+	Brief bool `json:"brief,omitempty"`
+}
+
 // A Preview is what a replay would do with one dead letter.
 type Preview struct {
 	ID     int64   `json:"id"`
 	Visits []Visit `json:"visits"`
 }
 
-func (s *Service) previewDead(ctx context.Context, request ReplayRequest, emit func(Found[Preview])) error {
+func (s *Service) previewDead(ctx context.Context, request PreviewRequest, emit func(Found[Preview])) error {
 	tracker := trackSearch(emit)
-	replay, letters, err := s.prepareReplay(ctx, request, tracker)
+	replay, letters, err := s.prepareReplay(ctx, request.ReplayRequest, tracker)
 	if err != nil {
 		return err
 	}
@@ -226,6 +233,9 @@ func (s *Service) previewDead(ctx context.Context, request ReplayRequest, emit f
 	return replay.Preview(letters, func(id int64, visits []engine.Visit) {
 		preview := Preview{ID: id}
 		for _, visit := range visits {
+			if request.Brief && visit.Result != engine.Delivered {
+				visit.Before, visit.After = nil, nil
+			}
 			preview.Visits = append(preview.Visits, newVisit(visit))
 		}
 		emit(Found[Preview]{Item: &preview})

@@ -24,7 +24,7 @@ func TestTenThousandFailAndAreReplayedOnceTheFlowIsMended(t *testing.T) {
 	r := withDeadLetters(t, count)
 
 	ends := map[string]int{}
-	testbroker.Must(t, PreviewDead.Do(t.Context(), r.client, replayAll, func(found Found[Preview]) {
+	testbroker.Must(t, PreviewDead.Do(t.Context(), r.client, PreviewRequest{ReplayRequest: replayAll}, func(found Found[Preview]) {
 		if found.Item != nil {
 			for _, v := range found.Item.Visits {
 				ends[v.Node+" "+string(v.Result)]++

@@ -5,14 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
 
 	"flowbridge/engine"
 	"flowbridge/internal/metrics"
-	"flowbridge/internal/openapi"
 )
 
 // storePatience is how long a scrape or a probe waits for the store.
@@ -61,19 +59,4 @@ func (s *Service) obstacles(ctx context.Context, names []string) (found []string
 		}
 	}
 	return found
-}
-
-// Refusal is the reply to a request that fails before its first event.
-type Refusal struct {
-	Error string `json:"error"`
-}
-
-func (*Service) describeAPI(context.Context, Nothing) (openapi.JSON, error) {
-	api := openapi.API{Title: "flowbridge admin API", Version: "1", Prefix: Prefix, Refusal: reflect.TypeFor[Refusal]()}
-	for _, r := range Routes {
-		api.Operations = append(api.Operations, openapi.Operation{
-			Method: r.Method, Path: r.Path, Summary: r.Summary, Request: r.Request, Response: r.Response, Streams: r.Streams,
-		})
-	}
-	return api.Describe(), nil
 }

@@ -46,7 +46,7 @@ type TapEvent struct {
 type Visit struct {
 	Node   string          `json:"node"`
 	Result engine.Result   `json:"result"`
-	Before json.RawMessage `json:"before"`
+	Before json.RawMessage `json:"before,omitempty"`
 	// After is left out if the node did not change the message.
 	After       json.RawMessage `json:"after,omitempty"`
 	Route       int             `json:"route,omitempty"`
@@ -56,7 +56,10 @@ type Visit struct {
 }
 
 func newVisit(v engine.Visit) Visit {
-	visit := Visit{Node: v.Node, Result: v.Result, Before: envelopeOf(v.Before), Route: v.Route, Destination: v.Destination, Error: v.Error, Then: v.Then}
+	visit := Visit{Node: v.Node, Result: v.Result, Route: v.Route, Destination: v.Destination, Error: v.Error, Then: v.Then}
+	if v.Before != nil {
+		visit.Before = envelopeOf(v.Before)
+	}
 	if v.After != nil && v.After != v.Before {
 		visit.After = envelopeOf(v.After)
 	}

@@ -123,7 +123,7 @@ func (s *session) note(result *flows.Result) {
 }
 
 func (s *session) runFile(ctx context.Context, path string) error {
-	content, err := flows.ReadLimited(path)
+	content, err := schema.ReadFile(path)
 	if err != nil {
 		return fmt.Errorf("cannot read %s: %w", path, err)
 	}
