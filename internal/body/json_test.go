@@ -3,6 +3,7 @@ package body
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"flag"
 	"os"
 	"reflect"
@@ -11,6 +12,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/shopspring/decimal"
 	"pgregory.net/rapid"
 
 	"flowbridge/internal/message"
@@ -25,13 +27,17 @@ func TestMain(m *testing.M) {
 
 func pick(t *rapid.T, choices ...string) string { return rapid.SampledFrom(choices).Draw(t, "") }
 
+var wide = `{"a":[1],` + strings.Repeat(`"k":0,"ab":{"c":1},`, wideObject) + `"a\u0062":{"a":2},"c":[3]}`
+
 // drawJSON favours what is awkward: repeated and escaped keys, and loose spacing.
 func drawJSON(t *rapid.T, depth int) string {
 	space := func() string { return pick(t, "", "", " ", "\r\n\t") }
 	kind := pick(t, "{}", "{}", "[]", "scalar")
 	if depth == 0 || kind == "scalar" {
 		return pick(t, "null", "true", "0", "-12", "1.50", "0.1", "-2.5E-3", "123456.789012345678e2", "9007199254740993", `""`,
-			`"a \"long\" text with \\ and é and \ud83d\ude00"`, `"}],:"`)
+			`"a \"long\" text with \\ and é and \ud83d\ude00"`, `"}],:"`, `"half \ud83d, \ude00\ud83d\n"`,
+			// What is long is scanned only once, and what is wide gets an index.
+			`"`+strings.Repeat("long ", 300)+`"`, wide)
 	}
 	members := make([]string, rapid.IntRange(0, 4).Draw(t, ""))
 	for i := range members {
@@ -72,7 +78,7 @@ func TestLazyReadEqualsPlainDecode(t *testing.T) {
 	var reader Reader
 	rapid.Check(t, func(t *rapid.T) {
 		m := &message.Message{Body: []byte(drawJSON(t, 3))}
-		for range 3 {
+		for range rapid.SampledFrom([]int{3, 3, 4 * searchesBeforeIndex}).Draw(t, "") {
 			path := drawPath(t, ".a", ".ab", ".c", "[0]", "[-1]", "[2]")
 			want, steps := plain(t, json.RawMessage(m.Body)), 0
 			for _, step := range path {
@@ -86,7 +92,11 @@ func TestLazyReadEqualsPlainDecode(t *testing.T) {
 				}
 				steps++
 			}
-			got, taken, err := reader.Descend(m, path)
+			wantList, wantsList := want.([]any)
+			if length, isList := reader.Length(m, path); isList != (wantsList && steps == len(path)) || isList && length != len(wantList) {
+				t.Fatalf("%v in %s: got the length %d, %v", path, m.Body, length, isList)
+			}
+			got, taken, err := reader.descend(m, path, rapid.Bool().Draw(t, "ordered"))
 			if err != nil || taken != steps || !reflect.DeepEqual(plain(t, got), want) {
 				t.Fatalf("%v in %s: got %v after %d steps, %v; want %v after %d", path, m.Body, got, taken, err, want, steps)
 			}
@@ -100,6 +110,9 @@ func TestSpliceEqualsEditOfPlainDecode(t *testing.T) {
 		edit := &Edit{Set: drawFields(t, 2)}
 		for range rapid.IntRange(0, 2).Draw(t, "") {
 			edit.Remove = append(edit.Remove, drawPath(t, ".a", ".c", ".a*", ".*", "[*]", "[0]", "[-1]"))
+		}
+		for i := range rapid.SampledFrom([]int{0, 0, 0, 2 * wideObject}).Draw(t, "") {
+			edit.Set = append(edit.Set, Field{Name: "k" + strings.Repeat("x", i)})
 		}
 		values := []any{"x", json.RawMessage(`{"z": 1}`)}
 		want, wantErr := editData(plain(t, json.RawMessage(text)), edit.Remove, edit.Set, values)
@@ -144,6 +157,24 @@ func TestNumbersKeepEveryDigit(t *testing.T) {
 		}
 		if err != nil || got != text {
 			t.Fatalf("%s became %s, %v", text, got, err)
+		}
+	})
+}
+
+func TestNestingIsRefusedOnlyPastTheLimit(t *testing.T) {
+	for depth, want := range map[int]error{message.MaxDepth: nil, message.MaxDepth + 2: ErrTooDeep} {
+		text := strings.Repeat(`{"a":[`, depth/2) + strings.Repeat("]}", depth/2)
+		if err := new(document).load([]byte(text)); !errors.Is(err, want) {
+			t.Errorf("%d levels gave %v, want %v", depth, err, want)
+		}
+	}
+}
+
+func TestDecimalOfAgreesWithTheLibrary(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		f := rapid.Float64().Draw(t, "")
+		if got, want := DecimalOf(f), decimal.NewFromFloat(f); !got.Equal(want) || got.Exponent() != want.Exponent() {
+			t.Fatalf("%v became %v, want %v", f, got, want)
 		}
 	})
 }

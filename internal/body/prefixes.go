@@ -3,13 +3,9 @@ package body
 import (
 	"encoding/xml"
 	"fmt"
-	"regexp"
 
 	"flowbridge/internal/message"
 )
-
-// prefixedKey finds, in JSON, what may be a name with a prefix. Only then need prefixes be checked.
-var prefixedKey = regexp.MustCompile(`(:|\\u003[aA])[^"]*"\s*:`)
 
 // checkPrefixes refuses XML that uses a prefix which it does not declare, and which
 // would therefore fail at its reader. It lets pass those that were so in the original.

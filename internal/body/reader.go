@@ -91,7 +91,7 @@ func (r *Reader) openJSON(m *message.Message) error {
 	if err := r.open(m); err != nil || r.json.text != nil {
 		return err
 	}
-	if err := r.json.load(r.xml.root.appendJSON(nil)); err != nil {
+	if err := r.json.load(r.xml.root.appendJSON(make([]byte, 0, len(r.xml.text)))); err != nil {
 		r.err = bodyIs(err)
 	}
 	return r.err

@@ -1,18 +1,11 @@
 package body
 
 import (
-	"bytes"
 	"encoding/xml"
-	"errors"
 	"fmt"
 	"io"
-	"mime"
-	"regexp"
+	"slices"
 	"strings"
-	"unicode/utf8"
-
-	"github.com/antchfx/xmlquery"
-	"golang.org/x/net/html/charset"
 
 	"flowbridge/internal/message"
 )
@@ -20,9 +13,11 @@ import (
 // An xmlDocument is well-formed XML in UTF-8, with the place of every element.
 type xmlDocument struct {
 	text []byte
-	root *element
+	// source is the text again, of which names and values are parts.
+	source string
+	root   *element
 	// tree is made for the first XPath query.
-	tree *xmlquery.Node
+	tree *node
 }
 
 // An element's names hold prefixes, not namespace URIs.
@@ -31,258 +26,92 @@ type element struct {
 	attributes []xml.Attr
 	parent     *element
 	children   []*element
-	text       []byte
+	text       string
 	// The element is text[start:end], and its content text[inner:innerEnd].
 	start, inner, innerEnd, end int
 }
 
-const (
-	attributeMark = "@"
-	textKey       = "#text"
-	// maxElements bounds memory, since an element of four bytes takes two hundred.
-	maxElements = 2_000_000
-	// maxFragments bounds the bytes of all the parts of one body.
-	maxFragments = 2 * message.MaxSize
-)
+// maxElements bounds memory, since an element of four bytes takes two hundred.
+const maxElements = 2_000_000
 
-var (
-	errNotXML        = errors.New("not well-formed XML")
-	declaredEncoding = regexp.MustCompile(`^(\s*<\?xml\s[^>]*?encoding\s*=\s*["'])([^"']*)`)
-)
-
-// parseXML knows the five entities of XML and no others, so it never expands or
-// fetches one that a DOCTYPE declares.
 func parseXML(m *message.Message) (*xmlDocument, error) {
 	text, err := toUTF8(m)
 	if err != nil {
 		return nil, err
 	}
-	decoder := xml.NewDecoder(bytes.NewReader(text))
-	top := &element{}
-	for open, depth, elements := top, 0, 0; ; {
-		start := int(decoder.InputOffset())
-		token, err := decoder.RawToken()
-		switch end := int(decoder.InputOffset()); token := token.(type) {
-		case xml.StartElement:
-			if depth++; depth > message.MaxDepth {
-				return nil, ErrTooDeep
+	p := xmlParser{xmlScanner: xmlScanner{source: string(text)}}
+	top := p.elements.take()
+	if err := p.content(top, 0); err != nil {
+		return nil, err
+	}
+	if len(top.children) != 1 || strings.TrimSpace(top.text) != "" {
+		return nil, fmt.Errorf("%w: it must be one element", errNotXML)
+	}
+	return &xmlDocument{text: text, source: p.source, root: top.children[0]}, nil
+}
+
+type xmlParser struct {
+	xmlScanner
+	elements slab[element]
+	// children and pieces of text are those of all open elements, so that each gets its own at their size.
+	children []*element
+	pieces   []string
+}
+
+// content reads on to the element's end tag or, at depth 0, to the end.
+func (p *xmlParser) content(e *element, depth int) (err error) {
+	children, pieces := len(p.children), len(p.pieces)
+	for err = p.next(); err == nil; err = p.next() {
+		switch {
+		case p.kind == characters:
+			p.pieces = append(p.pieces, p.text)
+		case p.kind == startTag:
+			if err := p.child(e, depth+1); err != nil {
+				return err
 			}
-			if elements++; elements > maxElements {
-				return nil, fmt.Errorf("XML of more than %d elements", maxElements)
-			}
-			child := &element{name: token.Name, attributes: token.Attr, parent: open, start: start, inner: end}
-			open.children, open = append(open.children, child), child
-		case xml.EndElement:
-			if token.Name != open.name {
-				return nil, fmt.Errorf("%w: an end tag does not match its start tag", errNotXML)
-			}
-			open.innerEnd, open.end = start, end
-			open, depth = open.parent, depth-1
-		case xml.CharData:
-			open.text = append(open.text, token...)
-		case nil:
-			switch {
-			case !errors.Is(err, io.EOF) || open != top:
-				return nil, xmlFault(err)
-			case len(top.children) != 1 || len(bytes.TrimSpace(top.text)) > 0:
-				return nil, fmt.Errorf("%w: it must be one element", errNotXML)
-			}
-			return &xmlDocument{text: text, root: top.children[0]}, nil
+		case p.kind == endTag && p.name != e.name:
+			return fmt.Errorf("%w: an end tag does not match its start tag", errNotXML)
+		case p.kind == endOfXML && depth > 0:
+			return xmlFault(io.EOF)
+		case p.kind == endTag || p.kind == endOfXML:
+			e.innerEnd, e.end = p.start, p.end
+			e.children, p.children = append(e.children, p.children[children:]...), p.children[:children]
+			e.text, p.pieces = strings.Join(p.pieces[pieces:], ""), p.pieces[:pieces]
+			return nil
 		}
 	}
+	return err
 }
 
-// xmlFault leaves out the line and the names, which differ from body to body.
-func xmlFault(err error) error {
-	switch cause := err.Error(); {
-	case strings.HasSuffix(cause, "EOF"):
-		return fmt.Errorf("%w: it ends too soon", errNotXML)
-	case strings.Contains(cause, "character entity"):
-		return fmt.Errorf("%w: it holds a bare & or an entity other than XML's own five", errNotXML)
-	case strings.Contains(cause, "invalid UTF-8"):
-		return fmt.Errorf("%w: it is not UTF-8, and declares no other encoding", errNotXML)
+func (p *xmlParser) child(parent *element, depth int) error {
+	if depth > message.MaxDepth {
+		return ErrTooDeep
 	}
-	return errNotXML
+	if p.elements.taken > maxElements {
+		return fmt.Errorf("XML of more than %d elements", maxElements)
+	}
+	e := p.elements.take()
+	e.name, e.attributes, e.parent, e.start, e.inner = p.name, slices.Clone(p.attributes), parent, p.start, p.end
+	p.children = append(p.children, e)
+	return p.content(e, depth)
 }
 
-// toUTF8 also makes the declaration say so.
-func toUTF8(m *message.Message) ([]byte, error) {
-	text := m.Body
-	if label := encodingOf(m); label != "" && !strings.EqualFold(label, "utf-8") {
-		encoding, _ := charset.Lookup(label)
-		if encoding == nil {
-			return nil, fmt.Errorf("XML in the unknown encoding %.40q", label)
-		}
-		var err error
-		if text, err = encoding.NewDecoder().Bytes(text); err != nil {
-			return nil, errNotXML
-		}
-	}
-	text = bytes.TrimPrefix(text, byteOrderMark)
-	if match := declaredEncoding.FindSubmatch(text); match != nil && !bytes.EqualFold(match[2], []byte("utf-8")) {
-		text = declaredEncoding.ReplaceAll(text, []byte("${1}UTF-8"))
-	}
-	return text, nil
+// A slab makes values many at a time, and more as they prove to be needed.
+type slab[T any] struct {
+	spare []T
+	taken int
 }
 
-func encodingOf(m *message.Message) string {
-	switch {
-	case isUTF16(m.Body) && m.Body[0] == 0xff:
-		return "utf-16le"
-	case isUTF16(m.Body):
-		return "utf-16be"
-	case bytes.HasPrefix(m.Body, byteOrderMark), m.BodyType == message.Text && utf8.Valid(m.Body):
-		// A text message was decoded on its way here, whatever it still declares.
-		return ""
+func (s *slab[T]) take() (value *T) {
+	if len(s.spare) == 0 {
+		s.spare = make([]T, min(s.taken/2+4, 128))
 	}
-	if _, parameters, _ := mime.ParseMediaType(m.Headers.ContentType); parameters["charset"] != "" {
-		return parameters["charset"]
-	}
-	if match := declaredEncoding.FindSubmatch(m.Body); match != nil {
-		return string(match[2])
-	}
-	return ""
-}
-
-// inUTF8 corrects a content type that names another charset.
-func inUTF8(contentType string) string {
-	media, parameters, _ := mime.ParseMediaType(contentType)
-	if label := parameters["charset"]; label == "" || strings.EqualFold(label, "utf-8") {
-		return contentType
-	}
-	parameters["charset"] = "utf-8"
-	return mime.FormatMediaType(media, parameters)
+	value, s.spare, s.taken = &s.spare[0], s.spare[1:], s.taken+1
+	return value
 }
 
 func declaresNamespace(a xml.Attr) bool {
 	return a.Name.Space == "xmlns" || a.Name == xml.Name{Local: "xmlns"}
-}
-
-// attributeKeys names each attribute, with its prefix only if another has the same local name.
-func (e *element) attributeKeys() []string {
-	keys, uses := make([]string, len(e.attributes)), map[string]int{}
-	for _, a := range e.attributes {
-		if !declaresNamespace(a) {
-			uses[a.Name.Local]++
-		}
-	}
-	for i, a := range e.attributes {
-		if keys[i] = attributeMark + a.Name.Local; uses[a.Name.Local] > 1 {
-			keys[i] = attributeMark + qualified(a.Name)
-		}
-	}
-	return keys
-}
-
-// groups gathers the children by local name, in order of first appearance.
-func (e *element) groups() (names []string, groups map[string][]*element) {
-	groups = make(map[string][]*element, min(len(e.children), 16))
-	for _, child := range e.children {
-		name := child.name.Local
-		if groups[name] == nil {
-			names = append(names, name)
-		}
-		groups[name] = append(groups[name], child)
-	}
-	return names, groups
-}
-
-// appendJSON writes the element as flows see it: its text if that is all it
-// has, else an object in which a repeated child is a list.
-func (e *element) appendJSON(out []byte) []byte {
-	start := len(out)
-	out = append(out, '{')
-	key := func(name string) { out = append(appendText(separate(out, start+1), name), ':') }
-	keys := e.attributeKeys()
-	for i, a := range e.attributes {
-		if !declaresNamespace(a) {
-			key(keys[i])
-			out = appendText(out, a.Value)
-		}
-	}
-	if len(out) == start+1 && len(e.children) == 0 {
-		return appendText(out[:start], string(e.text))
-	}
-	names, groups := e.groups()
-	for _, name := range names {
-		if key(name); len(groups[name]) == 1 {
-			out = groups[name][0].appendJSON(out)
-			continue
-		}
-		out = append(out, '[')
-		empty := len(out)
-		for _, child := range groups[name] {
-			out = child.appendJSON(separate(out, empty))
-		}
-		out = append(out, ']')
-	}
-	if len(bytes.TrimSpace(e.text)) > 0 {
-		key(textKey)
-		out = appendText(out, string(e.text))
-	}
-	return append(out, '}')
-}
-
-func appendText(out []byte, text string) []byte {
-	out, _ = message.AppendJSONString(out, text) // the parser has checked that it is UTF-8
-	return out
-}
-
-// fragments gives the elements at a path that exists, each as a document that
-// declares the namespaces which it inherited.
-func (d *xmlDocument) fragments(path Path) ([][]byte, error) {
-	found := []*element{d.root}
-	for _, step := range path {
-		if step.Item {
-			i, _ := step.position(len(found))
-			found = found[i : i+1]
-			continue
-		}
-		_, groups := found[0].groups()
-		if found = groups[step.Name]; found == nil {
-			return nil, nil
-		}
-	}
-	inherited, size := found[0].inherited(), 0
-	fragments := make([][]byte, len(found))
-	for i, e := range found {
-		nameEnd := e.start + len("<") + len(qualified(e.name))
-		out := bytes.Clone(d.text[e.start:nameEnd])
-		own := map[xml.Name]bool{}
-		for _, a := range e.attributes {
-			own[a.Name] = true
-		}
-		for _, declaration := range inherited {
-			if !own[declaration.name] {
-				out = append(out, declaration.text...)
-			}
-		}
-		fragments[i] = append(out, d.text[nameEnd:e.end]...)
-		if size += len(fragments[i]); size > maxFragments {
-			return nil, fmt.Errorf("the parts, with the namespaces that each inherits, are larger than %d MiB", maxFragments>>20)
-		}
-	}
-	return fragments, nil
-}
-
-// A declaration of a namespace, as it is written in a start tag.
-type declaration struct {
-	name xml.Name
-	text []byte
-}
-
-// inherited gives the nearest declaration of each prefix above e.
-func (e *element) inherited() (declarations []declaration) {
-	declared := map[xml.Name]bool{}
-	for owner := e.parent; owner != nil; owner = owner.parent {
-		for _, a := range owner.attributes {
-			if declaresNamespace(a) && !declared[a.Name] {
-				text, _ := appendAttribute(nil, qualified(a.Name), a.Value)
-				declarations, declared[a.Name] = append(declarations, declaration{a.Name, text}), true
-			}
-		}
-	}
-	return declarations
 }
 
 func qualified(name xml.Name) string {

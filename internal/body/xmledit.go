@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"encoding/xml"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -20,8 +19,6 @@ type xmlEditor struct {
 	// prefixed says that a name with a prefix may have been added.
 	prefixed bool
 }
-
-var attributeSyntax = regexp.MustCompile(`\s*[^\s=]+\s*=\s*("[^"]*"|'[^']*')`)
 
 func (d *xmlDocument) edit(m *message.Message, edit *Edit, values []any) error {
 	w := xmlEditor{text: d.text, values: slices.Clone(values), out: make([]byte, 0, len(d.text))}
@@ -70,11 +67,12 @@ func (w *xmlEditor) attributes(e *element, remove removals, set []Field) (tagEnd
 	nameEnd := len("<") + len(qualified(e.name))
 	w.out, tag = append(w.out, tag[:nameEnd]...), tag[nameEnd:]
 	written, fields := map[*Field]bool{}, newFinder(set, len(e.attributes))
-	keys := e.attributeKeys()
-	for i, a := range e.attributes {
-		source := attributeSyntax.Find(tag)
+	uses := e.attributeUses()
+	for _, a := range e.attributes {
+		opening := bytes.IndexAny(tag, `"'`)
+		source := tag[:opening+bytes.IndexByte(tag[opening+1:], tag[opening])+len(`""`)]
 		tag = tag[len(source):]
-		key := keys[i]
+		key := uses.key(a)
 		_, gone := remove.inField(key, nil)
 		field := fields.find(attributeMark + qualified(a.Name))
 		if declaresNamespace(a) {
@@ -84,7 +82,7 @@ func (w *xmlEditor) attributes(e *element, remove removals, set []Field) (tagEnd
 		}
 		if field != nil {
 			written[field] = true
-			if err := w.write(field, qualified(a.Name), (*document).appendAttribute); err != nil {
+			if err := w.write(field, qualified(a.Name), (*xmlWriter).appendAttribute); err != nil {
 				return nil, err
 			}
 		} else if !gone {
@@ -93,13 +91,16 @@ func (w *xmlEditor) attributes(e *element, remove removals, set []Field) (tagEnd
 	}
 	for i := range set {
 		if name, ok := strings.CutPrefix(set[i].Name, attributeMark); ok && !written[&set[i]] {
-			if err := w.write(&set[i], name, (*document).appendAttribute); err != nil {
+			if err := w.write(&set[i], name, (*xmlWriter).appendAttribute); err != nil {
 				return nil, err
 			}
 		}
 	}
 	return tag, nil
 }
+
+// unset stands for an element in which nothing is set.
+var unset = Field{Nested: true}
 
 func (w *xmlEditor) content(e *element, remove removals, set []Field) error {
 	_, textGone := remove.inField(textKey, nil)
@@ -110,12 +111,14 @@ func (w *xmlEditor) content(e *element, remove removals, set []Field) error {
 			w.copy(from, to)
 		}
 	}
-	_, groups := e.groups()
-	seen, written := map[string]int{}, map[*Field]bool{}
+	counts, seen, written := map[string]int{}, map[string]int{}, map[*Field]bool{}
+	for _, child := range e.children {
+		counts[child.name.Local]++
+	}
 	from, indent := e.inner, []byte(nil)
 	for _, child := range e.children {
 		name := child.name.Local
-		below, gone := remove.inElement(name, seen[name], len(groups[name]))
+		below, gone := remove.inElement(name, seen[name], counts[name])
 		seen[name]++
 		indent = trailingSpace(w.text[from:child.start])
 		field := fields.find(name)
@@ -129,8 +132,10 @@ func (w *xmlEditor) content(e *element, remove removals, set []Field) error {
 			return field.Fields[0].misplaced("an element that is repeated")
 		default:
 			between(from, child.start)
-			if written[field] = field != nil; field == nil {
-				field = &Field{Nested: true}
+			if field == nil {
+				field = &unset
+			} else {
+				written[field] = true
 			}
 			if err := w.child(child, below, field); err != nil {
 				return err
@@ -157,7 +162,7 @@ func (w *xmlEditor) additions(e *element, set []Field, written map[*Field]bool, 
 		switch field := &set[i]; {
 		case written[field] || strings.HasPrefix(field.Name, attributeMark):
 		case field.Name == textKey:
-			err = w.write(field, "", func(d *document, out []byte, _ string, n int) ([]byte, error) {
+			err = w.write(field, "", func(d *xmlWriter, out []byte, _ string, n int) ([]byte, error) {
 				return d.appendCharacters(out, n)
 			})
 		default:
@@ -166,7 +171,7 @@ func (w *xmlEditor) additions(e *element, set []Field, written map[*Field]bool, 
 				name.Space = e.name.Space
 			}
 			w.out = append(w.out, indent...)
-			err = w.write(field, qualified(name), (*document).appendElements)
+			err = w.write(field, qualified(name), (*xmlWriter).appendElements)
 		}
 	}
 	return err
@@ -181,7 +186,7 @@ func (w *xmlEditor) child(e *element, remove removals, field *Field) error {
 		return w.element(e, remove, []Field{{Name: textKey, Target: field.Target, Value: field.Value}})
 	}
 	// The element's own namespace declarations may be what its prefix rests on.
-	return w.write(field, qualified(e.name), func(d *document, out []byte, name string, n int) (_ []byte, err error) {
+	return w.write(field, qualified(e.name), func(d *xmlWriter, out []byte, name string, n int) (_ []byte, err error) {
 		first, end := n, n+1
 		if d.opener(n) == '[' {
 			first, end = d.children(n)
@@ -203,16 +208,16 @@ func (w *xmlEditor) child(e *element, remove removals, field *Field) error {
 }
 
 // write hands a field's value, in its JSON form, to one of the XML writers.
-func (w *xmlEditor) write(field *Field, name string, writer func(*document, []byte, string, int) ([]byte, error)) error {
+func (w *xmlEditor) write(field *Field, name string, writer func(*xmlWriter, []byte, string, int) ([]byte, error)) error {
 	text, err := appendValue(nil, field, w.values)
 	if err != nil {
 		return err
 	}
-	w.prefixed = w.prefixed || strings.Contains(field.Name, ":") || prefixedKey.Match(text)
-	var d document
+	var d xmlWriter
 	if err = d.load(text); err == nil {
 		w.out, err = writer(&d, w.out, name, root)
 	}
+	w.prefixed = w.prefixed || d.prefixed || strings.Contains(field.Name, ":")
 	if err != nil {
 		return field.failed(err)
 	}

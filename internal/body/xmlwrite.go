@@ -1,6 +1,7 @@
 package body
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"regexp"
@@ -17,7 +18,11 @@ var (
 
 // CheckXMLName refuses what cannot name an element or an attribute.
 func CheckXMLName(name string) error {
-	if !xmlName.MatchString(name) {
+	plain := name != "" && startsName(name[0])
+	for i := 1; plain && i < len(name); i++ {
+		plain = inName[name[i]]
+	}
+	if !plain && !xmlName.MatchString(name) {
 		return fmt.Errorf("%.40q cannot be a name in XML", name)
 	}
 	return nil
@@ -26,20 +31,27 @@ func CheckXMLName(name string) error {
 // listItem names the elements of a list that has no name of its own.
 const listItem = "item"
 
+// An xmlWriter writes the values of a JSON document as XML.
+type xmlWriter struct {
+	document
+	// prefixed says that a key had a prefix. Only then need prefixes be checked.
+	prefixed bool
+}
+
 func xmlFromJSON(rootName string, text []byte) ([]byte, error) {
-	var d document
+	var d xmlWriter
 	if err := d.load(text); err != nil {
 		return nil, bodyIs(err)
 	}
-	out, err := d.appendElement(nil, rootName, root)
-	if err == nil && (strings.Contains(rootName, ":") || prefixedKey.Match(text)) {
+	out, err := d.appendElement(make([]byte, 0, len(text)+len(text)/2), rootName, root)
+	if err == nil && (d.prefixed || strings.Contains(rootName, ":")) {
 		err = checkPrefixes(out, nil)
 	}
 	return out, err
 }
 
 // appendElements writes one element, or one for each item of a list.
-func (d *document) appendElements(out []byte, name string, n int) (_ []byte, err error) {
+func (d *xmlWriter) appendElements(out []byte, name string, n int) (_ []byte, err error) {
 	if d.opener(n) != '[' {
 		return d.appendElement(out, name, n)
 	}
@@ -49,7 +61,7 @@ func (d *document) appendElements(out []byte, name string, n int) (_ []byte, err
 	return out, err
 }
 
-func (d *document) appendElement(out []byte, name string, n int) (_ []byte, err error) {
+func (d *xmlWriter) appendElement(out []byte, name string, n int) (_ []byte, err error) {
 	if err := CheckXMLName(name); err != nil {
 		return nil, err
 	}
@@ -71,21 +83,19 @@ func (d *document) appendElement(out []byte, name string, n int) (_ []byte, err 
 }
 
 // appendFields finishes a start tag, and writes the content.
-func (d *document) appendFields(out []byte, n int) (_ []byte, err error) {
+func (d *xmlWriter) appendFields(out []byte, n int) (_ []byte, err error) {
 	first, end := d.children(n)
-	last := make(map[string]int, end-first)
-	for i := first; i < end; i++ {
-		last[string(d.name(i))] = i
-	}
 	for i := first; i < end && err == nil; i++ {
-		if name, ok := strings.CutPrefix(string(d.name(i)), attributeMark); ok && last[attributeMark+name] == i {
-			out, err = d.appendAttribute(out, name, i)
+		key := d.name(i)
+		d.prefixed = d.prefixed || bytes.IndexByte(key, ':') >= 0
+		if name, ok := bytes.CutPrefix(key, []byte(attributeMark)); ok && d.field(n, string(key)) == i {
+			out, err = d.appendAttribute(out, string(name), i)
 		}
 	}
 	out = append(out, '>')
 	for i := first; i < end && err == nil; i++ {
 		switch name := string(d.name(i)); {
-		case last[name] != i || strings.HasPrefix(name, attributeMark):
+		case strings.HasPrefix(name, attributeMark) || d.field(n, name) != i:
 		case name == textKey:
 			out, err = d.appendCharacters(out, i)
 		default:
@@ -96,7 +106,7 @@ func (d *document) appendFields(out []byte, n int) (_ []byte, err error) {
 }
 
 // scalar gives a value's text. A number keeps its digits.
-func (d *document) scalar(n int) (string, error) {
+func (d *xmlWriter) scalar(n int) (string, error) {
 	switch d.opener(n) {
 	case '{', '[':
 		return "", errors.New("an attribute or #text cannot hold an object or a list")
@@ -116,13 +126,13 @@ func outsideXML(c rune) bool {
 	return c < ' ' && c != '\t' && c != '\n' && c != '\r' || c == 0xfffe || c == 0xffff
 }
 
-func (d *document) appendCharacters(out []byte, n int) ([]byte, error) {
+func (d *xmlWriter) appendCharacters(out []byte, n int) ([]byte, error) {
 	text, err := d.scalar(n)
 	return append(out, textEscaper.Replace(text)...), err
 }
 
 // appendAttribute writes nothing for null.
-func (d *document) appendAttribute(out []byte, name string, n int) ([]byte, error) {
+func (d *xmlWriter) appendAttribute(out []byte, name string, n int) ([]byte, error) {
 	text, err := d.scalar(n)
 	if err != nil || d.opener(n) == 'n' {
 		return out, err

@@ -1,7 +1,6 @@
 package body
 
 import (
-	"bytes"
 	"errors"
 	"math"
 	"regexp"
@@ -9,7 +8,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/antchfx/xmlquery"
 	"github.com/antchfx/xpath"
 
 	"flowbridge/internal/message"
@@ -102,12 +100,14 @@ func (r *Reader) Select(m *message.Message, q *Query, limit int, spend func(work
 		return nil, err
 	}
 	if r.xml.tree == nil {
-		if r.xml.tree, err = xmlquery.Parse(bytes.NewReader(r.xml.text)); err != nil {
-			return nil, bodyIs(errNotXML)
+		tree, err := buildTree(r.xml.source)
+		if err != nil {
+			return nil, bodyIs(err)
 		}
+		r.xml.tree = tree
 	}
 	compiled := q.compiled.Get().(*xpath.Expr)
-	found, err = results(compiled.Evaluate(&navigator{*xmlquery.CreateXPathNavigator(r.xml.tree), spend}), limit)
+	found, err = results(compiled.Evaluate(&navigator{r.xml.tree, spend}), limit)
 	q.compiled.Put(compiled) // not after a panic, which leaves it half run
 	return found, err
 }
@@ -117,14 +117,14 @@ func results(result any, limit int) (found []any, _ error) {
 	case *xpath.NodeIterator:
 		found = []any{}
 		// The library gives a node once for each way that leads to it.
-		seen := map[xmlquery.NodeNavigator]bool{}
+		seen := map[*node]bool{}
 		for size := 0; len(found) < limit && result.MoveNext(); {
-			node := result.Current().(*navigator)
-			if seen[node.NodeNavigator] {
+			current := result.Current().(*navigator)
+			if seen[current.at] {
 				continue
 			}
-			seen[node.NodeNavigator] = true
-			text := node.Value()
+			seen[current.at] = true
+			text := current.Value()
 			if size += len(text); size > message.MaxSize {
 				return nil, errors.New("the result is " + ErrTooLarge.Error())
 			}
