@@ -76,9 +76,7 @@ func Listen(service *Service, options ServerOptions) (_ *Server, err error) {
 	}
 	host, _, _ := net.SplitHostPort(options.Address)
 	s := &Server{data: options.Data, tokens: []token{{text: options.Token}}, hosts: append([]string{"localhost", host}, options.Hosts...), secret: rand.Text()}
-	if s.signOuts, err = readSignOuts(service.store); err != nil {
-		return nil, fmt.Errorf("cannot read the console's sign-outs: %w", err)
-	}
+	s.signOuts = newSignOuts(service.store)
 	if options.ReadToken == options.Token {
 		return nil, errors.New(ReadTokenVariable + " must differ from the admin token")
 	} else if options.ReadToken != "" {

@@ -64,10 +64,12 @@ func cookieOf(r *http.Request) string {
 	return cookie.Value
 }
 
-func hasExpired(cookie string) bool {
+func hasExpired(cookie string) bool { return time.Now().Unix() >= expiryOf(cookie) }
+
+func expiryOf(cookie string) int64 {
 	expiry, _, _ := strings.Cut(cookie, ".")
-	end, _ := strconv.ParseInt(expiry, 10, 64)
-	return time.Now().Unix() >= end
+	seconds, _ := strconv.ParseInt(expiry, 10, 64)
+	return seconds
 }
 
 func setCookie(w http.ResponseWriter, r *http.Request, value string, life time.Duration) {

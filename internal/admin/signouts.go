@@ -20,19 +20,21 @@ const (
 // signOuts are the cookies of the sessions that were ended before they expired.
 // The store keeps them for a restart, and for the instances that share it.
 type signOuts struct {
-	store *store.Store
+	store     *store.Store
+	startedAt time.Time
 
 	mu      sync.Mutex
 	cookies map[string]bool
 	readAt  time.Time
+	// known says that the store has answered at least once.
+	known bool
 }
 
-func readSignOuts(from *store.Store) (*signOuts, error) {
-	o := &signOuts{store: from, cookies: map[string]bool{}}
-	return o, o.read(context.Background())
+func newSignOuts(in *store.Store) *signOuts {
+	return &signOuts{store: in, startedAt: time.Now(), cookies: map[string]bool{}}
 }
 
-// has goes by what it last read if the store does not answer.
+// has goes by what it last read if the store does not answer. If it never has, any session from before the start may have ended.
 func (o *signOuts) has(ctx context.Context, cookie string) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -41,7 +43,7 @@ func (o *signOuts) has(ctx context.Context, cookie string) bool {
 		defer cancel()
 		_ = o.read(ctx)
 	}
-	return o.cookies[cookie]
+	return o.cookies[cookie] || !o.known && expiryOf(cookie) < o.startedAt.Add(sessionLife).Unix()
 }
 
 func (o *signOuts) add(ctx context.Context, cookie string) error {
@@ -62,6 +64,7 @@ func (o *signOuts) read(ctx context.Context) error {
 	if o.readAt = time.Now(); err != nil {
 		return err
 	}
+	o.known = true
 	for cookie := range strings.FieldsSeq(string(note)) {
 		o.cookies[cookie] = true
 	}

@@ -1,16 +1,17 @@
 package admin
 
 import (
+	"fmt"
 	"net/http"
 	"testing"
+	"time"
 
 	"flowbridge/internal/testbroker"
 )
 
 func TestSigningOutEndsACopyOfTheSession(t *testing.T) {
 	r := newRig(t, broken)
-	other, err := readSignOuts(r.service.store) // as another instance would
-	testbroker.Must(t, err)
+	other := newSignOuts(r.service.store) // as another instance would
 	ended, endedKey := r.signIn(r.client.token)
 	kept, keptKey := r.signIn(r.client.token)
 	expect := func(method string, cookie *http.Cookie, key string, want int) {
@@ -27,4 +28,14 @@ func TestSigningOutEndsACopyOfTheSession(t *testing.T) {
 		r.restart(ServerOptions{})
 	}
 	testbroker.Eventually(t, "the other instance to know", func() bool { return other.has(t.Context(), ended.Value) })
+}
+
+func TestAServerThatStartsWithoutItsStoreTakesOnlyNewSessions(t *testing.T) {
+	r := newRig(t, broken)
+	testbroker.Must(t, r.service.reader.Close())
+	r.restart(ServerOptions{})
+	earlier := fmt.Sprintf("%d.x", time.Now().Add(sessionLife-time.Hour).Unix())
+	if fresh, _ := r.signIn(r.client.token); r.server.signOuts.has(t.Context(), fresh.Value) || !r.server.signOuts.has(t.Context(), earlier) {
+		t.Error("it cannot know whether the earlier session was ended, and must let the operator in")
+	}
 }
