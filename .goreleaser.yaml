@@ -5,10 +5,6 @@ project_name: flowbridge
 snapshot:
   version_template: "{{ .Env.VERSION }}"
 
-before:
-  hooks:
-    - scripts/notices bin/THIRD-PARTY-NOTICES.txt
-
 builds:
   - main: ./cmd/flowbridge
     env: [CGO_ENABLED=0]
@@ -21,11 +17,7 @@ archives:
     format_overrides:
       - {goos: windows, formats: [zip]}
     files:
-      - README.md
-      - CHANGELOG.md
-      - docs
-      - examples
-      - {src: bin/THIRD-PARTY-NOTICES.txt, strip_parent: true}
+      - {src: bin/papers, dst: .}
 
 nfpms:
   - formats: [deb]
@@ -42,11 +34,7 @@ nfpms:
     contents:
       - {src: packaging/debian/flowbridge.service, dst: /lib/systemd/system/flowbridge.service, file_info: {mode: 0644}}
       - {src: packaging/debian/environment, dst: /etc/flowbridge/environment, type: config, file_info: {mode: 0640}}
-      - {src: README.md, dst: /usr/share/doc/flowbridge/README.md}
-      - {src: CHANGELOG.md, dst: /usr/share/doc/flowbridge/CHANGELOG.md}
-      - {src: bin/THIRD-PARTY-NOTICES.txt, dst: /usr/share/doc/flowbridge/THIRD-PARTY-NOTICES.txt}
-      - {src: docs, dst: /usr/share/doc/flowbridge/docs, type: tree}
-      - {src: examples, dst: /usr/share/doc/flowbridge/examples, type: tree}
+      - {src: bin/papers, dst: /usr/share/doc/flowbridge, type: tree}
     scripts:
       postinstall: packaging/debian/postinst
       preremove: packaging/debian/prerm
