@@ -69,9 +69,9 @@ var flowCalls = []call{
 
 func callSubjects() []subject {
 	return []subject{
-		{name: "calls dead", share: 5, run: calling(withDeadLetters, deadCalls)},
-		{name: "calls dead delete", share: 5, run: calling(withDeadLetters, deleteCalls)},
-		{name: "calls queue", share: 5, run: calling(withOrders, queueCalls)},
+		{name: "calls dead", share: 10, run: calling(withDeadLetters, deadCalls)},
+		{name: "calls dead delete", share: 10, run: calling(withDeadLetters, deleteCalls)},
+		{name: "calls queue", share: 10, run: calling(withOrders, queueCalls)},
 		{name: "calls store copy", broker: testbroker.PostgreSQL, share: 5, bodiless: true, run: copyStore},
 		{name: "calls flows", bodiless: true, run: calling(withManyFlows, flowCalls)},
 	}

@@ -28,10 +28,10 @@ func connectorSubjects() []subject {
 		{name: "file lines", run: throughFile("lines", asJSON)},
 		{name: "file csv", run: throughFile("csv", asCSV)},
 		{name: "file envelope", run: throughFile("envelope", asEnvelope)},
-		{name: "file computed", run: toComputedFiles},
+		{name: "file computed", share: 5, run: toComputedFiles},
 		{name: "folder", run: fromFolder},
 		{name: "folder of whole files", share: 50, run: throughWholeFiles},
-		{name: "http source", share: 5, run: fromHTTP},
+		{name: "http source", share: 10, run: fromHTTP},
 		{name: "http sink", share: 10, run: toHTTP},
 		{name: "local queue", share: 2, run: throughBroker("local", "", queue, queue)},
 		{name: "local topic", share: 2, run: throughBroker("local topic", "", topic, topic+", durable: survey")},
@@ -39,9 +39,9 @@ func connectorSubjects() []subject {
 		{name: "dead letters", share: 2, run: deadLetters},
 		brokered(testbroker.RabbitMQ, testbroker.AMQP, 3, queue, queue),
 		brokered(testbroker.RabbitMQ, testbroker.AMQP10, 3, queue, queue),
-		brokered(testbroker.Artemis, testbroker.AMQP10, 5, queue, queue),
+		brokered(testbroker.Artemis, testbroker.AMQP10, 10, queue, queue),
 		brokered(testbroker.Artemis, testbroker.JMS, 5, queue, queue),
-		brokered(testbroker.ActiveMQ6, testbroker.STOMP, 5, queue, queue),
+		brokered(testbroker.ActiveMQ6, testbroker.STOMP, 20, queue, queue),
 		brokered(testbroker.KafkaServer, testbroker.Kafka, 2, topic, topic),
 		brokered(testbroker.Mosquitto, testbroker.MQTT, 2, topic, topic+", durable: survey"),
 		brokered(testbroker.NATSServer, testbroker.NATS, 2, queue, queue),
@@ -58,6 +58,7 @@ func between(source, sink string) string {
 }
 
 // throughBroker fills a destination and then drains it. With no protocol, the broker is the local one.
+// The messages have headers and properties, so a sink's figure includes reading their envelopes.
 func throughBroker(name string, protocol testbroker.Protocol, sink, source string) func(*trial) {
 	return func(t *trial) {
 		connection := "local://"
@@ -69,7 +70,8 @@ func throughBroker(name string, protocol testbroker.Protocol, sink, source strin
 		if source != sink { // a subscription must be there first
 			t.start(drain).stop()
 		}
-		t.time(name+": sink", declared+between("{stdin: {}, format: envelope}", "{connection: far, "+sink+"}"), t.piped(asEnvelope))
+		sent := t.time(name+": sink", declared+between("{stdin: {}, format: envelope}", "{connection: far, "+sink+"}"), t.piped(asEnvelope))
+		t.expect("dead letters", int(sent.DeadLettered), 0)
 		t.time(name+": source", drain, backlog)
 		t.expectOrders("stdout")
 	}

@@ -36,7 +36,7 @@ type subject struct {
 	name string
 	// broker is the one that it needs, if any.
 	broker testbroker.Kind
-	// share divides the usual number of messages.
+	// share divides the usual number of messages, for a case in which each costs much.
 	share int
 	// bodiless marks one that runs for the first size alone.
 	bodiless bool
@@ -96,7 +96,7 @@ func (s *survey) run(subjects []subject) {
 			if c.bodiless && column > 0 {
 				break
 			}
-			t := &trial{survey: s, broker: broker, size: size, count: s.scaled(usualCount(size) / max(1, c.share))}
+			t := &trial{survey: s, broker: broker, size: size, count: s.scaled(usualCount(size, max(1, c.share)))}
 			t.record = func(table, row, cell string) { found.set(table, row, column, cell) }
 			if err := t.attempt(c.run); err != nil {
 				s.fail(fmt.Sprintf("%s with %s", c.name, humanize.Bytes(uint64(size))), err)
@@ -115,7 +115,8 @@ func (s *survey) fail(what string, err error) {
 	s.failed = true
 }
 
-// usualCount gives the cheapest flows about a tenth of a second's work.
-func usualCount(size int) int { return min(50_000, 24_000_000/size) }
+// usualCount gives the cheapest flows about a tenth of a second's work. What a share stands for
+// weighs less on large bodies, of which too few would be left.
+func usualCount(size, share int) int { return min(50_000/share, 20_000_000/size/min(share, 3)) }
 
 func (s *survey) scaled(usual int) int { return max(2, int(math.Round(float64(usual)*s.scale))) }

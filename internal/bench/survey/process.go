@@ -117,13 +117,16 @@ func (p *process) await(what string, holds func(engine.FlowStatus) bool) (status
 
 // awaitEnded waits until the flow is done with a number of messages from its source.
 func (p *process) awaitEnded(count int) engine.FlowStatus {
-	return p.await("finish", func(s engine.FlowStatus) bool {
-		var ended int64
+	var ended int64
+	status := p.await("finish", func(s engine.FlowStatus) bool {
+		ended = 0
 		for _, n := range s.Latency.Buckets {
 			ended += n
 		}
-		return ended >= int64(count) && s.InFlight == 0
+		return s.InFlight == 0 && (ended >= int64(count) || s.State == engine.Ended)
 	})
+	p.expect("messages ended", int(ended), count)
+	return status
 }
 
 var peakMemoryLine = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
