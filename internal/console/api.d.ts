@@ -57,7 +57,7 @@ interface Letter {
 }
 interface Group { flow: string; node: string; cause: string; count: number; latest: string }
 interface DeadPage { letters: Letter[]; next?: number; groups: Group[]; total: number; search?: JobProgress }
-interface LetterChoice { ids?: number[]; flow?: string; node?: string; cause?: string; where?: string; all?: boolean }
+interface LetterChoice { ids?: number[]; flow?: string; node?: string; cause?: string; where?: string; all?: boolean; up_to?: number }
 interface Preview { id: number; visits: Visit[] | null }
 
 interface AuditRecord { id: number; time: string; actor: string; action: string; flow?: string; detail?: string }

@@ -48,7 +48,7 @@ func TestAnOperatorMendsAFailure(t *testing.T) {
 	b.press("Resume orders")
 
 	b.send(`{"body":{"id":1,"qty":"one"}}`)
-	b.send(`{"properties":{"desk":{"$int32":3},"big":{"$int64":"9007199254740995"},"whole":2.0},"body":{"id":9007199254740993,"qty":"two"}}`)
+	b.send(`{"properties":{"desk":{"$int32":3},"big":{"$int64":"9007199254740995"},"whole":2.0,"7":"a,","#7":"b"},"body":{"id":9007199254740993,"qty":"two"}}`)
 	b.find(".node", "2 failed")
 	b.press("Review and replay")
 	b.find("h2", "2 letters")
@@ -71,7 +71,7 @@ func TestAnOperatorMendsAFailure(t *testing.T) {
 	b.visit("/queues?queue=out")
 	b.find("td", arrived)
 	got := b.bridge.Command("queue", "browse", "local", "out")
-	if !strings.Contains(got, fmt.Sprintf("%q", arrived)) || !strings.Contains(got, `{"desk":{"$int32":3},"big":{"$int64":"9007199254740995"},"whole":{"$float64":2}}`) {
+	if !strings.Contains(got, fmt.Sprintf("%q", arrived)) || !strings.Contains(got, `{"desk":{"$int32":3},"big":{"$int64":"9007199254740995"},"whole":{"$float64":2},"7":"a,","#7":"b"}`) {
 		t.Errorf("the queue holds %s", got)
 	}
 	b.press("Audit trail")
@@ -90,6 +90,7 @@ func TestQueuesAndDeadLettersAreHandledInBulk(t *testing.T) {
 	b.find("main", "This queue is empty")
 	b.press("Send a message")
 	b.fill("body", `{"qty":"7"}`)
+	b.fill("rest", `{"properties": {"z": 1, "2": 2, "1": 3}}`)
 	b.press("Send")
 	b.press("Done")
 	for _, verb := range []string{"Copy", "Copy", "Move"} {
@@ -108,6 +109,9 @@ func TestQueuesAndDeadLettersAreHandledInBulk(t *testing.T) {
 	testbroker.Must(t, err)
 	b.press("Export all")
 	want := b.bridge.Command("dead", "export", "--all")
+	if !strings.Contains(want, `{"z":1,"2":2,"1":3}`) {
+		t.Errorf("the properties have changed places in %s", want)
+	}
 	testbroker.Eventually(t, "the export that the command line gives", func() bool {
 		got, _ := os.ReadFile(filepath.Join(folder, "dead-letters.jsonl"))
 		return string(got) == want
@@ -137,6 +141,22 @@ func TestQueuesAndDeadLettersAreHandledInBulk(t *testing.T) {
 	b.find(".result", `"total": 500`)
 	b.fill("map", "bodi: 1")
 	b.find(".result", "map:1:1")
+}
+
+func TestDeletingAllSparesALetterThatWasNeverShown(t *testing.T) {
+	b := open(t, orders)
+	b.signIn(token)
+	b.send(`{"body":"seen"}`)
+	b.find("nav .tally", "1")
+	b.press("Dead letters")
+	b.find("h2", "1 letter")
+	b.send(`{"body":"unseen"}`)
+	b.find("nav .tally", "2")
+	b.press("Delete all")
+	b.press("Delete")
+	b.find("dialog .notice.good", "1 deleted")
+	b.press("Done")
+	b.find(".letters code", "unseen")
 }
 
 func TestMessageContentStaysText(t *testing.T) {

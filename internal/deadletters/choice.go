@@ -21,6 +21,8 @@ type Choice struct {
 	// Where is an expression over the message and `error`.
 	Where string `json:"where,omitempty"`
 	All   bool   `json:"all,omitempty"`
+	// UpTo, if set, spares the letters with a higher id, which came later.
+	UpTo int64 `json:"up_to,omitempty"`
 }
 
 // Filter is the part of the choice that the store's index serves.
@@ -63,6 +65,9 @@ func Find(ctx context.Context, r *store.Reader, choice Choice, from store.Page, 
 			if err != nil {
 				yield(nil, err)
 				return
+			}
+			if choice.UpTo > 0 && letter.ID > choice.UpTo {
+				continue
 			}
 			if tracker.Examine(where, withFailure(letter).Message) && !yield(letter, nil) {
 				return

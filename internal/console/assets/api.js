@@ -28,8 +28,8 @@ async function request(path, init) {
   throw refusal.error ? new ApiError(refusal.error, response.status) : unreachable(); // as from a proxy
 }
 
-/** Exact parsing is slow, so it is kept for replies with a long integer. @param {string} text */
-const parseReply = (text) => (/[:,[]-?\d{16,}[,}\]]/.test(text) ? parseExact(text) : JSON.parse(text));
+/** Exact parsing is slow, so it is kept for replies with a long integer or a numeric key. @param {string} text */
+const parseReply = (text) => (/[:,[]-?\d{16,}[,}\]]|,"\d+":/.test(text) ? parseExact(text) : JSON.parse(text));
 
 /** @param {Record<string, string | number | undefined>} fields */
 export function queryOf(fields) {

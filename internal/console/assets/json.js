@@ -1,8 +1,20 @@
-// Reads and lays out JSON without changing a digit of it.
+// Reads and lays out JSON without changing a digit of it, or the order of its keys.
+
+// JavaScript moves a key that is a whole number to the front, so such a key is read with one more # before it.
+const beforeNumericKey = /[{,]\s*"(?=#*\d+"\s*:)/g;
+const markedKey = /^#(?=#*\d+$)/;
+
+/** @param {Values} marked */
+function inOrder(marked) {
+  if (!Object.keys(marked).some((key) => markedKey.test(key))) return marked;
+  const entries = new Map(Object.entries(marked).map(([key, value]) => [key.replace(markedKey, ""), value]));
+  return new Proxy(Object.fromEntries(entries), { ownKeys: () => [...entries.keys()] });
+}
 
 /** A number that JavaScript would respell, such as 3.0 or 2^63, is kept as it was written. @param {string} text */
 export const parseExact = (text) =>
-  JSON.parse(text, (_, value, { source }) => (typeof value === "number" && String(value) !== source ? JSON.rawJSON(source) : value));
+  JSON.parse(text.replace(beforeNumericKey, "$&#"), (_, value, { source }) =>
+    typeof value === "number" && String(value) !== source ? JSON.rawJSON(source) : isObject(value) ? inOrder(value) : value);
 
 /** @param {unknown} value @returns {value is Values} */
 export const isObject = (value) => typeof value === "object" && value !== null && !Array.isArray(value) && !JSON.isRawJSON(value);

@@ -29,6 +29,7 @@ export function DeadLettersPage({ engine, query }) {
     if (began) go("/dead", { ...filter, after });
     if (began) refresh();
   };
+  const newest = Math.max(...[causes, page].map((loaded) => loaded.data?.letters[0]?.id ?? 0));
   const withLetters = (engine.data?.flows ?? []).filter((f) => f.dead_letters > 0).map((f) => f.name);
   const flows = [...new Set([...withLetters, ...(causes.data?.groups.map((group) => group.flow) ?? []), ...(flow ? [flow] : [])])].sort();
   return html`
@@ -44,8 +45,8 @@ export function DeadLettersPage({ engine, query }) {
     ${id && !task && html`<${LetterSheet} id=${Number(id)} onTask=${setTask} onClose=${() => go("/dead", { ...filter, after })} />`}
     ${task?.verb === "replay" && html`<${ReplayDialog} task=${task} flows=${engine.data?.flows ?? []} onClose=${endTask} />`}
     ${task?.verb === "delete" && html`
-      <${JobDialog} title="Delete ${task.what}" verb="Delete" past="deleted" danger path="/dead/delete" request=${() => task.choice} onClose=${endTask}>
-        <p>${!task.choice.ids && "Any that have joined the list since it was loaded go too. "}This cannot be undone, so export first to keep a copy.</p>
+      <${JobDialog} title="Delete ${task.what}" verb="Delete" past="deleted" danger path="/dead/delete" request=${() => (task.choice.ids ? task.choice : { ...task.choice, up_to: newest })} onClose=${endTask}>
+        <p>${!task.choice.ids && "Any that have come since the list was loaded stay. "}This cannot be undone, so export first to keep a copy.</p>
       <//>`}`;
 }
 
