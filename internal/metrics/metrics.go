@@ -67,6 +67,7 @@ var (
 	waiting    = gauge("waiting_messages", "Messages that a source holds, or that wait at a sink or step.", ofNode...)
 	outage     = gauge("node_outage", "Whether the node is waiting out an outage.", ofNode...)
 	reconnects = counter("reconnects", "Connections made after the first.", ofNode...)
+	notices    = counter("notices", "Warnings that status gives in full, as of messages that a broker dropped.", ofNode...)
 )
 
 // states always have a series, so that a rule can tell 0 from a flow that is gone.
@@ -128,6 +129,7 @@ func (s scrape) addFlow(flow engine.FlowStatus) {
 			s.add(waiting, int64(node.Waiting), labels...)
 			s.add(outage, oneIf(node.State == engine.Waiting), labels...)
 			s.add(reconnects, node.Reconnects, labels...)
+			s.add(notices, total(node.Notices), labels...)
 		}
 	}
 }
@@ -153,6 +155,13 @@ func (s scrape) addStored(m metric, stored map[string]int, running []engine.Flow
 	for flow, count := range counts {
 		s.add(m, int64(count), flow)
 	}
+}
+
+func total(counts map[string]int64) (sum int64) {
+	for _, count := range counts {
+		sum += count
+	}
+	return sum
 }
 
 func oneIf(holds bool) int64 {

@@ -45,6 +45,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.flow }}/{{ $labels.node }} keeps losing its connection"
+      - alert: FlowbridgeNotice
+        expr: increase(flowbridge_notices_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.flow }}/{{ $labels.node }} has a warning, as of messages that its broker dropped"
+          description: "See `flowbridge status`."
       - alert: FlowbridgeSlow
         expr: histogram_quantile(0.99, sum by (flow, le) (rate(flowbridge_message_duration_seconds_bucket[5m]))) > 10
         for: 15m
