@@ -85,7 +85,7 @@ func (k *keeper) restore() {
 	var parked []*store.Held
 	var doubtSince []byte
 	claim := f.newClaim()
-	k.call("read the store", func(ctx context.Context, s Store) (err error) {
+	k.call("start", func(ctx context.Context, s Store) (err error) {
 		if former != nil {
 			<-former.done
 		}
