@@ -455,13 +455,7 @@ func TestCheckpointForgetsWhatCannotComeAgain(t *testing.T) {
 			}
 		}
 		r.restart()
-		size := 0
-		r.set("a", func(t *target) {
-			for _, waiting := range t.checkpoints {
-				size += len(slices.Concat(waiting...))
-			}
-		})
-		if size < 30*12 || size > 45*12 {
+		if size := r.checkpointSize("a"); size < 30*12 || size > 45*12 {
 			t.Fatalf("the checkpoint has %d bytes; want about 30 seconds' worth of ids", size)
 		}
 	})

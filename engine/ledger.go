@@ -116,6 +116,15 @@ func (l *ledger) acknowledged(key deliveryKey, now time.Time) {
 	}
 }
 
+// ended leaves an entry in doubt, where newer ones may push it out.
+func (l *ledger) ended(key deliveryKey) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if e := l.known[key]; e != nil {
+		e.pending = false
+	}
+}
+
 func (l *ledger) doubt(now time.Time) {
 	if l == nil {
 		return

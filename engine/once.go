@@ -106,6 +106,15 @@ func (out *outlet) noteEntry(p *parcel, d *nodes.Delivery) {
 	}
 }
 
+// endEntries is for an original from the store, of which no acknowledgement will tell.
+func (o *original) endEntries() {
+	if o.history != nil && !o.redelivers {
+		for _, ref := range o.entries {
+			ref.ledger.ended(ref.id)
+		}
+	}
+}
+
 func (in *inlet) wantsSync() bool {
 	f := in.flow
 	return f.plan.Delivery == flows.AtMostOnce || f.plan.Delivery == flows.ExactlyOnce && f.now.Sub(in.syncedAt) >= syncEvery

@@ -9,6 +9,7 @@ import (
 
 	"flowbridge/engine"
 	"flowbridge/flows"
+	"flowbridge/internal/store"
 	"flowbridge/nodes"
 )
 
@@ -94,4 +95,36 @@ func TestSourceIdentityIsTheInstancesOwnAndOutlastsARestart(t *testing.T) {
 			t.Errorf("%q, then %q, and %q on another instance", first, again, other)
 		}
 	})
+}
+
+func TestCheckpointDoesNotGrowWithTheSizeOfAReplay(t *testing.T) {
+	const pages, page = 50, 1000
+	inRig(t, func(r *rig) {
+		plan := r.plan(r.sinkNode("sink", "a"))
+		plan.Delivery, plan.Window = flows.ExactlyOnce, 2*page
+		r.run(plan)
+		r.pass(10 * time.Second)
+		for n := range pages {
+			var letters []*store.DeadLetter
+			for id := n*page + 1; id <= (n+1)*page; id++ {
+				letters = append(letters, &store.DeadLetter{Held: store.Held{ID: int64(id), Message: numbered(id)}})
+			}
+			if _, err := r.Replay(context.Background(), "test", letters); err != nil {
+				t.Fatal(err)
+			}
+		}
+		r.restart()
+		if got, ids := len(r.got("a")), r.checkpointSize("a")/12; got != pages*page || ids > 25*page {
+			t.Fatalf("%d were delivered, and the checkpoint lists %d", got, ids)
+		}
+	})
+}
+
+func (r *rig) checkpointSize(name string) (bytes int) {
+	r.set(name, func(t *target) {
+		for _, waiting := range t.checkpoints {
+			bytes += len(slices.Concat(waiting...))
+		}
+	})
+	return bytes
 }

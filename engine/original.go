@@ -165,6 +165,7 @@ func (f *flow) end(o *original) {
 		o.replay.finish(o.failure)
 	}
 	if o.ticket == noTicket {
+		o.endEntries()
 		f.vacate(o)
 	} else {
 		o.inlet.release(o)
