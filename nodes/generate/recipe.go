@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"flowbridge/internal/body"
 	"flowbridge/internal/expression"
 	"flowbridge/internal/message"
 	"flowbridge/nodes"
@@ -39,14 +40,14 @@ func recipeOf(load nodes.Load, s *settings) (r recipe) {
 		}
 		r.properties = append(r.properties, property{name, load.Expression(s.Properties[name])})
 	}
-	switch body := s.Body.Value; {
-	case body == nil:
+	switch written := s.Body.Value; {
+	case written == nil:
 		number, _ := expression.Compile("properties."+sequence, expression.Scope{}) // which always compiles
 		r.json = []piece{{text: `{"sequence":`}, {value: number}, {text: "}"}}
-	case body.Kind == schema.Object || body.Kind == schema.List:
-		r.json = appendPieces(nil, load, body)
+	case written.Kind == schema.Object || written.Kind == schema.List:
+		r.json = appendPieces(nil, load, written)
 	default:
-		r.whole = load.Expression(schema.Expression{Value: body})
+		r.whole = load.Expression(schema.Expression{Value: written})
 	}
 	return r
 }
@@ -111,33 +112,22 @@ func (r *recipe) setBody(run *expression.Run, from, m *message.Message) (err err
 	if err != nil {
 		return err
 	}
-	switch v := value.(type) {
-	case nil:
-		m.BodyType = message.None
-	case string:
-		m.Body = []byte(v)
-	case []byte:
-		m.BodyType, m.Body = message.Bytes, v
-	default:
-		m.Headers.ContentType = "application/json"
-		m.Body, err = message.AppendJSON(nil, v)
-	}
-	return err
+	return body.Replace(m, value)
 }
 
 func (r *recipe) fillJSON(run *expression.Run, from *message.Message) ([]byte, error) {
-	body := make([]byte, 0, 16*len(r.json))
+	text := make([]byte, 0, 16*len(r.json))
 	for _, p := range r.json {
-		if body = append(body, p.text...); p.value == nil {
+		if text = append(text, p.text...); p.value == nil {
 			continue
 		}
 		value, err := run.EvalOrdered(p.value, from)
 		if err == nil {
-			body, err = message.AppendJSON(body, value)
+			text, err = message.AppendJSON(text, value)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	return body, nil
+	return text, nil
 }
