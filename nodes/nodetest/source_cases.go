@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"flowbridge/internal/message"
 	"flowbridge/nodes"
@@ -175,4 +176,30 @@ func (c trial) sourceCut() {
 		c.t.Fatalf("Receive on a broken connection gave %v", err)
 	}
 	c.comeAgain(source, held)
+}
+
+func (c trial) strandedSource() {
+	identity := "flowbridge.source." + c.name
+	as := func(identity string) func(*nodes.Link) { return func(l *nodes.Link) { l.Identity = identity } }
+	sent, first := Numbered(10), c.source(as(identity))
+	c.put(sent[:5]...)
+	first.Take(5)
+	c.source(as(identity + ".other")).Stop() // another instance may share the queue
+	c.Strand(c.t)
+	first.Stop()
+	c.put(sent[5:]...)
+
+	link, _ := NewLink()
+	link.Identity = identity
+	ctx := Within(c.t, Patience)
+	second, err := first.Plan.Open(ctx, link)
+	if !errors.Is(err, nodes.ErrIdentityInUse) || nodes.KindOf(err) != nodes.KindOutage {
+		c.t.Fatalf("opening beside the stranded connection gave %v, want an outage that is ErrIdentityInUse", err)
+	}
+	for c.Cut(c.t); errors.Is(err, nodes.ErrIdentityInUse); second, err = first.Plan.Open(ctx, link) {
+		time.Sleep(glance / 10)
+	}
+	must(c.t, "opening once the stranded connection is gone", err)
+	defer second.Close()
+	SameBodies(c.t, (&Source{second, opened{t: c.t}, first.Plan}).Consume(len(sent)), sent)
 }

@@ -38,6 +38,9 @@ type Suite struct {
 
 	// Cut breaks the connections that are open. New ones work.
 	Cut func(t *testing.T)
+	// Strand has the open connections go silent while the server keeps them, until Cut. New
+	// ones work. Set it where a source claims its Link.Identity.
+	Strand func(t *testing.T)
 	// Stall has the server stop reading and answering, until resume is called.
 	Stall func(t *testing.T) (resume func())
 	// Restart stops the server, and returns when it is back with its data.
@@ -98,6 +101,7 @@ func (s *Suite) Run(t *testing.T) {
 		{"window", can.Window, trial.window},
 		{"competing sources", can.Compete, trial.competingSources},
 		{"source cut", source && s.Cut != nil, trial.sourceCut},
+		{"stranded source", source && s.Strand != nil, trial.strandedSource},
 
 		{"sink order", sink, trial.sinkOrder},
 		{"sink bodies", sink, trial.sinkBodies},
