@@ -54,6 +54,7 @@ var ends = []end{
 	},
 	{
 		connector: "stomp", broker: testbroker.ActiveMQ6, deadLetterQueue: "ActiveMQ.DLQ", withholds: "group_id",
+		source:    "queue: NAME, stomp: {drop_group_id: true}",
 		newClient: newJavaClient,
 		reading:   []rule{brokerText, asHeader.only(named("type"))},
 		writing: []rule{

@@ -17,7 +17,7 @@ on Kafka, Mosquitto and NATS, and the broker's own Java JMS client elsewhere. To
 | kept | It arrives with the same value and type. |
 | A rule's name | It arrives as that [rule](#rules) says. |
 | refused | The message is not delivered. It is a dead letter, or whole in the source broker's own dead-letter queue. |
-| withheld | The source broker leaves this header out, and gives no sign of it. The message arrives without it. Read such a queue with ` + "`jms` or `amqp10`" + `. |
+| withheld | The source broker leaves this header out. The source [stops when it finds one](connectors/stomp.md#message-groups), unless told to go without. Read such a queue with ` + "`jms` or `amqp10`" + `. |
 
 Each table's heading names its connector's broker, which is also the one behind that connector's column. The connectors'
 pages have their limits, and the ways of other brokers.

@@ -78,15 +78,15 @@ func (b *Batch) Number(name string, value int64) {
 // AskReceipt makes the frame the batch's next one to be answered, counting from 0.
 func (b *Batch) AskReceipt() {
 	b.receipt = true
-	b.wire = append(strconv.AppendInt(b.receiptHeader(), int64(len(b.answers)), 10), '\n')
+	b.wire = append(b.appendReceiptID(append(b.wire, "receipt:"...)), '\n')
+}
+
+func (b *Batch) appendReceiptID(to []byte) []byte {
+	return strconv.AppendInt(append(strconv.AppendUint(to, b.number, 10), '.'), int64(len(b.answers)), 10)
 }
 
 // AskMark asks for a receipt that nobody waits for, and that only serves Overtaken.
-func (b *Batch) AskMark() { b.wire = append(b.receiptHeader(), markID+"\n"...) }
-
-func (b *Batch) receiptHeader() []byte {
-	return append(strconv.AppendUint(append(b.wire, "receipt:"...), b.number, 10), '.')
-}
+func (b *Batch) AskMark() { b.wire = fmt.Appendf(b.wire, "receipt:%d.%s\n", b.number, markID) }
 
 // Fail makes End leave the frame out, and return the first such error.
 func (b *Batch) Fail(err error) {

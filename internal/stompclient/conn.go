@@ -16,6 +16,8 @@ const (
 	goodbyeTimeout = 1500 * time.Millisecond
 	// lastWordsTimeout is how long a failed write waits for the reader to find out why.
 	lastWordsTimeout = 250 * time.Millisecond
+	// prodPause keeps a busy connection from answering each read with a write.
+	prodPause = time.Millisecond
 	// frameOverhead stands for a frame's headers when unread messages are weighed.
 	frameOverhead = 512
 )
@@ -40,7 +42,9 @@ type Conn struct {
 	batches atomic.Uint64
 	writing sync.Mutex
 	closing atomic.Bool
-	running sync.WaitGroup
+	// lastEcho is the receipt id of the latest echo, and nil before the first.
+	lastEcho atomic.Pointer[string]
+	running  sync.WaitGroup
 
 	endOnce sync.Once
 	ended   chan struct{}
@@ -101,13 +105,13 @@ func (c *Conn) read(reading Reading) error {
 			return explainEOF(err)
 		}
 		refusal = nil
-		switch f.Command {
-		case "MESSAGE":
-			c.deliver(f)
-		case "RECEIPT":
+		switch {
+		case f.Command == "RECEIPT", f.Command == "MESSAGE" && c.isEcho(&f):
 			c.file(f.Get("receipt-id"), nil)
-		case "ERROR":
-			if refusal = serverError(&f); !c.file(f.Get("receipt-id"), refusal) {
+		case f.Command == "MESSAGE":
+			c.deliver(f)
+		case f.Command == "ERROR":
+			if refusal = serverError(&f); !c.file(f.Get("receipt-id"), refusal) && !c.spoilEcho(refusal) {
 				return refusal
 			}
 		}
@@ -219,6 +223,7 @@ func (c *Conn) sendHeartbeats() {
 			return
 		}
 		_ = c.write(context.Background(), beat) // a failure ends the connection
+		time.Sleep(prodPause)
 	}
 }
 
@@ -246,13 +251,15 @@ func (c *Conn) Err() error {
 }
 
 // Close gives the server a moment to confirm that it has read everything written
-// so far, and ends the connection and every call on it.
-func (c *Conn) Close() {
+// so far, and ends the connection and every call on it. An error means that the
+// server did not confirm.
+func (c *Conn) Close() (err error) {
 	if !c.closing.Swap(true) {
 		ctx, cancel := context.WithTimeout(context.Background(), goodbyeTimeout)
 		defer cancel()
-		_ = c.Request(ctx, "DISCONNECT") // nothing better can be done for a server that does not answer
+		err = c.Request(ctx, "DISCONNECT")
 		c.end(ErrClosed)
 	}
 	c.running.Wait()
+	return err
 }

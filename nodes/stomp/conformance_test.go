@@ -35,7 +35,8 @@ func TestConformance(t *testing.T) {
 					// Artemis counts its window in bytes.
 					Window: kind != testbroker.Artemis, Compete: kind != testbroker.Artemis,
 				},
-				Cut: func(*testing.T) { proxy.Cut() },
+				Cut:    func(*testing.T) { proxy.Cut() },
+				Strand: func(*testing.T) { proxy.Strand() },
 				Stall: func(*testing.T) func() {
 					proxy.Stall()
 					return proxy.Restore

@@ -41,6 +41,7 @@ type SourceSettings struct {
 	ClientID    string            `json:"client_id" example:"billing" doc:"The JMS client id that owns a durable subscription. It is FLOW.DURABLE unless set."`
 	AcceptEmpty bool              `json:"accept_empty" doc:"Deliver an empty frame from ActiveMQ or Artemis as a message with no body. Set it only if nobody sends stream or object messages here, since those look the same."`
 	InlineMaps  bool              `json:"inline_maps" doc:"Have ActiveMQ Classic write out map messages as it delivers them. That is faster, and the only way on a topic, but an object message that the broker cannot read then blocks the subscription."`
+	DropGroupID bool              `json:"drop_group_id" doc:"Deliver the messages of an ActiveMQ Classic queue without their JMSXGroupID, which that broker never shows to STOMP. Otherwise the source stops when it finds one."`
 	Headers     map[string]string `json:"headers" example:"{activemq.exclusive: 'true'}" doc:"More headers for the SUBSCRIBE frame."`
 }
 
@@ -63,6 +64,7 @@ func planSource(load nodes.Load, e nodes.Endpoint) nodes.SourcePlan {
 		return plan
 	}
 	s.from, s.ClientID, plan.Open = from, cmp.Or(s.ClientID, e.DefaultClientID(load)), s.open
+	s.redelivers = plan.Redelivers
 	// What depends on the broker can be promised only if the flow says which it is.
 	named := s.dialer.settings.Dialect
 	plan.UniqueIDs, plan.Patient = named == "activemq", named == "activemq" || named == "artemis"

@@ -7,19 +7,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
 	"flowbridge/internal/message"
 	"flowbridge/internal/testbroker"
 	"flowbridge/nodes"
 )
-
-func (r *rig) same(what string, got, want any) {
-	r.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		r.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
 
 func withProperty(name string, value any) *message.Message {
 	return &message.Message{BodyType: message.Text, Body: []byte("x"), Properties: message.Properties{{Name: name, Value: value}}}
@@ -31,13 +22,13 @@ func TestHeadersReachJMS(t *testing.T) {
 		m := text("héllo")
 		m.Headers = message.Headers{MessageID: "id-1", CorrelationID: "c:😀", Type: "order", ReplyTo: "topic://answers", GroupID: "g", Expires: expires}
 		m.Properties = message.Properties{{Name: "n", Value: int32(-42)}, {Name: "f", Value: 2.5}, {Name: "death", Value: []any{map[string]any{"count": int64(1)}}}}
-		r.put(name, m)
+		r.Put(name, m)
 		got := r.broker.JMS(r).Receive(testbroker.Queue(name))
-		r.same("headers",
+		r.Same("headers",
 			[]any{got.Body, got.CorrelationID, got.Type, got.ReplyTo, got.NonPersistent, got.Expiration.UnixMilli()},
 			[]any{"héllo", "c:😀", "order", testbroker.Topic("answers"), false, expires.UnixMilli()})
 		for name, want := range map[string]string{"n": "-42", "f": "2.5", "death": `[{"count":1}]`, "JMSXGroupID": "g", "flowbridge_message_id": "id-1"} {
-			r.same(name, got.Properties[name], want)
+			r.Same(name, got.Properties[name], want)
 		}
 	})
 }
@@ -48,12 +39,12 @@ func TestPriorityFitsJMS(t *testing.T) {
 		for i, priority := range []uint8{0, 9, 200} {
 			messages[i+1].Headers.Priority, messages[i+1].Headers.HasPriority = priority, true
 		}
-		r.put(name, messages...)
+		r.Put(name, messages...)
 		got := map[any]int{}
 		for _, m := range r.broker.JMS(r).ReceiveN(testbroker.Queue(name), 4) {
 			got[m.Body] = *m.Priority
 		}
-		r.same("priorities", got, map[any]int{"0": 4, "1": 0, "2": 9, "3": 9})
+		r.Same("priorities", got, map[any]int{"0": 4, "1": 0, "2": 9, "3": 9})
 	})
 }
 
@@ -66,16 +57,16 @@ func TestHeadersComeFromJMS(t *testing.T) {
 				TimeToLive: time.Hour, Properties: map[string]any{"n": int32(3)},
 			},
 			testbroker.JMSMessage{Body: "y", NonPersistent: true})
-		got := r.receive(r.source(queueNamed(name)), 2)
+		got := r.Receive(r.Source(queueNamed(name)), 2)
 		h := got[0].Message.Headers
 		if left := time.Until(h.Expires); left < 50*time.Minute || left > time.Hour || time.Since(h.Timestamp) > time.Hour || h.MessageID == "" {
 			r.Errorf("the times or the id are wrong: %+v", h)
 		}
 		h.Expires, h.Timestamp, h.MessageID = time.Time{}, time.Time{}, ""
-		r.same("headers", h, message.Headers{CorrelationID: "c", Type: "order", ReplyTo: "answers", Priority: 7, HasPriority: true, Destination: name})
-		r.same("properties", got[0].Message.Properties, message.Properties{{Name: "n", Value: "3"}})
+		r.Same("headers", h, message.Headers{CorrelationID: "c", Type: "order", ReplyTo: "answers", Priority: 7, HasPriority: true, Destination: name})
+		r.Same("properties", got[0].Message.Properties, message.Properties{{Name: "n", Value: "3"}})
 		h = got[1].Message.Headers
-		r.same("transient, and never expiring", []bool{h.Transient, h.Expires.IsZero()}, []bool{true, true})
+		r.Same("transient, and never expiring", []bool{h.Transient, h.Expires.IsZero()}, []bool{true, true})
 	})
 }
 
@@ -95,9 +86,9 @@ func TestBodiesReachJMS(t *testing.T) {
 				want[len(want)-1] = []byte(body)
 			}
 		}
-		r.put(name, messages...)
+		r.Put(name, messages...)
 		for i, m := range r.broker.JMS(r).ReceiveN(testbroker.Queue(name), len(want)) {
-			r.same(fmt.Sprint("body ", i), m.Body, want[i])
+			r.Same(fmt.Sprint("body ", i), m.Body, want[i])
 		}
 	})
 }
@@ -113,12 +104,12 @@ func TestBodiesComeFromJMS(t *testing.T) {
 			sent = append(sent, testbroker.JMSMessage{Body: body})
 		}
 		r.broker.JMS(r).Send(testbroker.Queue(name), sent...)
-		for i, got := range r.receive(r.source(queueNamed(name)), len(sent)) {
+		for i, got := range r.Receive(r.Source(queueNamed(name)), len(sent)) {
 			var body any = append([]byte{}, got.Message.Body...)
 			if got.Message.BodyType == message.Text {
 				body = string(got.Message.Body)
 			}
-			r.same(fmt.Sprint("body ", i), body, sent[i].Body)
+			r.Same(fmt.Sprint("body ", i), body, sent[i].Body)
 		}
 	})
 }
@@ -129,12 +120,12 @@ func TestTextIsGuessedOnRabbitMQ(t *testing.T) {
 		typed := func(contentType, body string) *message.Message {
 			return &message.Message{Headers: message.Headers{ContentType: contentType}, Body: []byte(body)}
 		}
-		r.put(name, typed("", "é"), typed("application/json", "{}"), typed("image/png", "png"), typed("text/plain", "\xff"))
+		r.Put(name, typed("", "é"), typed("application/json", "{}"), typed("image/png", "png"), typed("text/plain", "\xff"))
 		var types []message.BodyType
 		for _, got := range r.drain(name) {
 			types = append(types, got.Message.BodyType)
 		}
-		r.same("types", types, []message.BodyType{message.Text, message.Text, message.Bytes, message.Bytes})
+		r.Same("types", types, []message.BodyType{message.Text, message.Text, message.Bytes, message.Bytes})
 	})
 }
 
@@ -155,15 +146,15 @@ func TestMapsReachJMS(t *testing.T) {
 			return &message.Message{BodyType: message.Map, Data: fields}
 		}
 		batch := addressed(name, asMap(fields), asMap(nil), asMap(map[string]any{"a": "😀"}), asMap(map[string]any{"a": []byte{1}}))
-		r.must(r.trySend(r.sink(queueNamed(name)), batch))
+		r.Must(r.TrySend(r.Sink(queueNamed(name)), batch))
 		got := r.broker.JMS(r).ReceiveN(testbroker.Queue(name), 2)
-		r.same("maps", []any{got[0].Body, got[1].Body}, []any{want, map[string]any{}})
+		r.Same("maps", []any{got[0].Body, got[1].Body}, []any{want, map[string]any{}})
 		if r.broker.Kind == testbroker.ActiveMQ5 {
-			r.wantVerdicts(batch, "CCBB")
+			r.WantVerdicts(batch, "CCBB")
 			return
 		}
-		r.wantVerdicts(batch, "CCBC")
-		r.same("bytes", r.broker.JMS(r).Receive(testbroker.Queue(name)).Body, map[string]any{"a": []byte{1}})
+		r.WantVerdicts(batch, "CCBC")
+		r.Same("bytes", r.broker.JMS(r).Receive(testbroker.Queue(name)).Body, map[string]any{"a": []byte{1}})
 	})
 }
 
@@ -177,15 +168,15 @@ func TestMapsComeFromJMS(t *testing.T) {
 			name, fields, want := r.name(), everyMapValue(), everyMapValue()
 			fields["char"], want["char"] = testbroker.Char('é'), message.Char('é')
 			fields["bytes"], want["bytes"] = make([]byte, 200), make([]byte, 200)
-			s, to := r.source(e(name)), testbroker.Queue(name)
+			s, to := r.Source(e(name)), testbroker.Queue(name)
 			if e(name).Topic.Value != nil {
 				to = testbroker.Topic(name)
 			}
 			r.broker.JMS(r).Send(to, testbroker.JMSMessage{Body: fields}, testbroker.JMSMessage{Body: "between"}, testbroker.JMSMessage{Body: map[string]any{}})
-			got := r.receive(s, 3)
-			r.same("maps", []any{got[0].Message.Data, got[2].Message.Data}, []any{want, map[string]any{}})
-			r.same("properties", got[0].Message.Properties, message.Properties(nil))
-			r.wantBodies(got, " between ")
+			got := r.Receive(s, 3)
+			r.Same("maps", []any{got[0].Message.Data, got[2].Message.Data}, []any{want, map[string]any{}})
+			r.Same("properties", got[0].Message.Properties, message.Properties(nil))
+			r.WantBodies(got, " between ")
 		}
 	})
 }
@@ -196,14 +187,14 @@ func TestBacklogOfMapsKeepsItsOrder(t *testing.T) {
 		for n := range maps {
 			maps[n] = &message.Message{BodyType: message.Map, Data: map[string]any{"n": int64(n)}}
 		}
-		r.put(name, maps...)
-		s := r.source(queueNamed(name))
+		r.Put(name, maps...)
+		s := r.Source(queueNamed(name))
 		for n := 0; n < len(maps); n += 100 {
-			got := r.receive(s, 100)
+			got := r.Receive(s, 100)
 			for i := range got {
-				r.same("map", got[i].Message.Data, maps[n+i].Data)
+				r.Same("map", got[i].Message.Data, maps[n+i].Data)
 			}
-			r.ack(s, got...)
+			r.Ack(s, got...)
 		}
 	})
 }
@@ -233,19 +224,19 @@ func TestEveryValueSurvivesARoundTrip(t *testing.T) {
 		for name, value := range want {
 			m.Properties = append(m.Properties, message.Property{Name: name, Value: value})
 		}
-		r.put(name, m)
+		r.Put(name, m)
 
 		all := r.drain(name)
-		r.wantBodies(all, "x")
-		r.wantBodies(r.drain(other), "")
+		r.WantBodies(all, "x")
+		r.WantBodies(r.drain(other), "")
 		got, properties := all[0].Message, map[string]any{}
 		for _, p := range got.Properties {
 			properties[p.Name] = p.Value
 		}
-		r.same("properties", properties, want)
+		r.Same("properties", properties, want)
 		got.Headers.MessageID, got.Headers.Timestamp, got.Headers.Destination = "", time.Time{}, ""
-		r.same("headers", got.Headers, m.Headers)
-		r.same("hops", got.Hops, 1)
+		r.Same("headers", got.Headers, m.Headers)
+		r.Same("hops", got.Hops, 1)
 	})
 }
 
@@ -259,11 +250,11 @@ func TestValuesThatDoNotFitCostOnlyTheirMessage(t *testing.T) {
 		name := r.name()
 		batch := addressed(name, many, nulID, longID, withProperty(strings.Repeat("n", 300), "v"),
 			withProperty("long", strings.Repeat(":", 6000)), withProperty("longest", strings.Repeat("v", 10<<10-len("longest:\n"))), text("x"))
-		r.must(r.trySend(r.sink(queueNamed(name)), batch))
+		r.Must(r.TrySend(r.Sink(queueNamed(name)), batch))
 		want := map[testbroker.Kind]string{
 			testbroker.ActiveMQ5: "BBCCBCC", testbroker.ActiveMQ6: "BBCCBCC", testbroker.Artemis: "BBCCCCC", testbroker.RabbitMQ: "BBBBCCC",
 		}[r.broker.Kind]
-		r.wantVerdicts(batch, want)
-		r.same("messages", len(r.drain(name)), strings.Count(want, "C"))
+		r.WantVerdicts(batch, want)
+		r.Same("messages", len(r.drain(name)), strings.Count(want, "C"))
 	})
 }

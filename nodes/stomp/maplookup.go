@@ -24,7 +24,7 @@ func (s *source) lookUpMaps(ctx context.Context) error {
 	}
 	var empty []*stompclient.Frame
 	for i := range s.frames {
-		if f := &s.frames[i]; s.bodyOf(f) == emptyBody && f.Get("message-id") != "0" {
+		if f := &s.frames[i]; s.bodyOf(f) == emptyBody && !endsBrowse(f) {
 			empty = append(empty, f)
 		}
 	}
@@ -51,13 +51,10 @@ func (s *source) browseFor(ctx context.Context, frames []*stompclient.Frame) (un
 		ids[i] = "'" + strings.ReplaceAll(f.Get("message-id"), "'", "''") + "'"
 	}
 	err = s.aside(ctx, func(ctx context.Context, conn *stompclient.Conn) error {
-		err := conn.Request(ctx, "SUBSCRIBE",
-			header{Name: "id", Value: "1"}, header{Name: "destination", Value: s.address(s.from)},
-			header{Name: "browser", Value: "true"}, header{Name: "transformation", Value: asXML},
-			header{Name: "selector", Value: "JMSMessageID IN (" + strings.Join(ids, ",") + ")"})
+		err := s.browse(ctx, conn, "JMSMessageID IN ("+strings.Join(ids, ",")+")", header{Name: "transformation", Value: asXML})
 		for err == nil && len(frames) > 0 {
 			var found []stompclient.Frame
-			if found, err = conn.Take(ctx, nil, 1); err != nil || found[0].Get("message-id") == "0" {
+			if found, err = conn.Take(ctx, nil, 1); err != nil || endsBrowse(&found[0]) {
 				break
 			}
 			frames = slices.DeleteFunc(frames, func(f *stompclient.Frame) bool {
@@ -74,6 +71,17 @@ func (s *source) browseFor(ctx context.Context, frames []*stompclient.Frame) (un
 		return err
 	})
 	return unseen, err
+}
+
+// browse has the source's queue shown on another connection, the messages that the source holds included.
+func (s *source) browse(ctx context.Context, conn *stompclient.Conn, selector string, more ...header) error {
+	return conn.Request(ctx, "SUBSCRIBE", append(more,
+		header{Name: "id", Value: "1"}, header{Name: "destination", Value: s.address(s.from)},
+		header{Name: "browser", Value: "true"}, header{Name: "selector", Value: selector})...)
+}
+
+func endsBrowse(f *stompclient.Frame) bool {
+	return f.Get("browser") == "end" && f.Get("message-id") == "0"
 }
 
 // fillIn makes a frame look as if its subscription had asked for XML.

@@ -61,6 +61,14 @@ func errorFrame(id, text string) string {
 	return "ERROR\nreceipt-id:" + id + "\nmessage:" + text + "\n\n\x00\n"
 }
 
+// echoOf is the message that an echo comes back as, or nothing for another frame.
+func echoOf(frame string) string {
+	if _, rest, found := strings.Cut(frame, "SEND\ndestination:"+echoQueue+"\n"); found {
+		return "MESSAGE\nsubscription:echo\n" + rest + "\n"
+	}
+	return ""
+}
+
 func agreeable(_, _ string) string { return "" }
 
 // seen returns the frames so far that start with a command.
@@ -87,21 +95,21 @@ func delivering(count int, headers string) func(frame, receipt string) string {
 
 func TestVersion10AcknowledgesOnlyAFinishedPrefix(t *testing.T) {
 	m := newMock(t, "", delivering(4, `path:C:\new`+"\n"))
-	s := m.source(queueNamed("q"))
-	got := m.receive(s, 4)
-	m.same("properties", got[0].Message.Properties, message.Properties{{Name: "path", Value: `C:\new`}})
-	m.same("transient", got[0].Message.Headers.Transient, false)
-	m.ack(s, got[1], got[3])
-	m.ack(s, got[0])
-	m.must(s.Close())
-	m.same("acknowledgements", m.seen("ACK"), []string{"ACK\nmessage-id:ID:a:1\nsubscription:1\n\n\x00"})
+	s := m.Source(queueNamed("q"))
+	got := m.Receive(s, 4)
+	m.Same("properties", got[0].Message.Properties, message.Properties{{Name: "path", Value: `C:\new`}})
+	m.Same("transient", got[0].Message.Headers.Transient, false)
+	m.Ack(s, got[1], got[3])
+	m.Ack(s, got[0])
+	m.Must(s.Close())
+	m.Same("acknowledgements", m.seen("ACK"), []string{"ACK\nmessage-id:ID:a:1\nsubscription:1\n\n\x00"})
 }
 
 func TestVersion10RefusesALineFeed(t *testing.T) {
 	m := newMock(t, "", agreeable)
 	batch := addressed("q", withProperty("a", "b\nc"), withProperty("a", `b:\c`))
-	m.must(m.trySend(m.sink(queueNamed("q")), batch))
-	m.wantVerdicts(batch, "BC")
+	m.Must(m.TrySend(m.Sink(queueNamed("q")), batch))
+	m.WantVerdicts(batch, "BC")
 	if sent := m.seen("SEND"); len(sent) != 1 || !strings.Contains(sent[0], "\na:b:\\c\n") || strings.Contains(sent[0], "content-length") {
 		t.Errorf("got %q, want one text frame with the value unescaped", sent)
 	}
@@ -110,7 +118,7 @@ func TestVersion10RefusesALineFeed(t *testing.T) {
 func TestAnUnknownBrokerIsNotTrustedWithASelector(t *testing.T) {
 	e := queueNamed("q")
 	e.Selector = "a = 1"
-	_, err := newMock(t, "version:1.2\n", agreeable).openSource(e)
+	_, err := newMock(t, "version:1.2\n", agreeable).OpenSource(e)
 	nodetest.ErrorSays(t, err, "headers: {selector")
 }
 
@@ -118,24 +126,47 @@ func TestActiveMQsRefusals(t *testing.T) {
 	const denied, full = "User bridge is not authorized to write to: queue://q", "Usage Manager Memory Limit reached"
 	for _, c := range []struct{ name, queue, refusal, verdicts string }{
 		{"a fixed queue is denied", "q", denied, "???"},
-		{"a computed queue is denied", computed, denied, "CRC"},
-		{"the broker is full", computed, full, "???"},
+		{"a computed queue is denied", nodetest.Computed, denied, "CRC"},
+		{"the broker is full", nodetest.Computed, full, "???"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			m := newMock(t, "version:1.2\nserver:ActiveMQ/6.1.0\n", func(frame, receipt string) string {
 				if strings.HasSuffix(frame, "\n\n1\x00") {
 					return errorFrame(receipt, c.refusal)
 				}
-				return ""
+				return echoOf(frame)
 			})
-			s, batch := m.sink(queueNamed(c.queue)), addressed("q", numbered(0, 3)...)
-			err := m.trySend(s, batch)
-			m.must(s.Close())
-			m.wantVerdicts(batch, c.verdicts)
+			s, batch := m.Sink(queueNamed(c.queue)), addressed("q", numbered(0, 3)...)
+			err := m.TrySend(s, batch)
+			m.Must(s.Close())
+			m.WantVerdicts(batch, c.verdicts)
 			if c.verdicts == "???" {
-				m.wantOutage(err, c.refusal)
-				m.same("commits", m.seen("COMMIT"), []string(nil))
+				m.WantOutage(err, c.refusal)
+				m.Same("commits", m.seen("COMMIT"), []string(nil))
 			}
+		})
+	}
+}
+
+func TestActiveMQIsAskedForNoReceiptsWhileItCanEcho(t *testing.T) {
+	for _, c := range []struct {
+		name     string
+		receipts int
+		answer   func(frame, receipt string) string
+	}{
+		{"echoes", 0, func(frame, _ string) string { return echoOf(frame) }},
+		{"no temporary queue", 3, func(frame, receipt string) string {
+			if strings.Contains(frame, echoQueue) {
+				return errorFrame(receipt, "User bridge is not authorized to create: temp-queue://ID:a:1")
+			}
+			return ""
+		}},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			m := newMock(t, "version:1.2\nserver:ActiveMQ/6.1.0\n", c.answer)
+			m.Send(m.Sink(queueNamed("q")), addressed("q", numbered(0, 3)...))
+			sent := strings.Join(m.seen("SEND\ndestination:/queue/q"), "")
+			m.Same("messages and receipts", []int{strings.Count(sent, "SEND\n"), strings.Count(sent, "\nreceipt:")}, []int{3, c.receipts})
 		})
 	}
 }
@@ -156,19 +187,19 @@ func TestCloseEndsCallsOnABrokerThatWithholdsReceipts(t *testing.T) {
 	withholding := func(frame, receipt string) string { return deliver(frame, receipt) + "\n" }
 
 	m := newMock(t, "", withholding)
-	source := m.source(queueNamed("q"))
-	m.receive(source, 1)
-	m.must(source.Close())
+	source := m.Source(queueNamed("q"))
+	m.Receive(source, 1)
+	m.Must(source.Close())
 
 	m = newMock(t, "", withholding)
-	sink, batch := m.sink(queueNamed("q")), addressed("q", text("x"))
-	wait, err := sink.Send(m.ctx, batch)
-	m.must(err)
+	sink, batch := m.Sink(queueNamed("q")), addressed("q", text("x"))
+	wait, err := sink.Send(m.Ctx, batch)
+	m.Must(err)
 	ended := make(chan error, 1)
 	go func() { ended <- wait(context.Background()) }()
-	m.must(sink.Close())
+	m.Must(sink.Close())
 	nodetest.ErrorSays(t, nodetest.Await(t, "the wait ends", ended), "closed")
-	m.wantVerdicts(batch, "?")
+	m.WantVerdicts(batch, "?")
 }
 
 func TestSourceStopsReadingPastItsBytes(t *testing.T) {
@@ -196,7 +227,7 @@ func TestSourceStopsReadingPastItsBytes(t *testing.T) {
 		}
 		written <- count
 	}()
-	s := onAddress(t, listener.Addr().String()).source(topicNamed("t"))
+	s := onAddress(t, listener.Addr().String()).Source(topicNamed("t"))
 	defer s.Close()
 	if count := nodetest.Await(t, "the server is held up", written); count > 1000 {
 		t.Errorf("the source took %d messages of 100 KB that nobody asked for", count)

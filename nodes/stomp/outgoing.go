@@ -33,8 +33,9 @@ type composer struct {
 	frame *stompclient.Batch
 }
 
-// compose adds a SEND that asks for a receipt, unless it returns an error.
-func (c *composer) compose(b *stompclient.Batch, m *message.Message, to nodes.Destination, transaction string) error {
+// compose adds a SEND, unless it returns an error.
+func (c *composer) compose(f *flight, m *message.Message, to nodes.Destination) error {
+	b := f.Batch
 	c.frame = b
 	start := b.Size()
 	b.Start("SEND")
@@ -42,10 +43,12 @@ func (c *composer) compose(b *stompclient.Batch, m *message.Message, to nodes.De
 	if c.dialect == artemis {
 		b.Header("destination-type", routingTypeOf(to))
 	}
-	if transaction != "" {
-		b.Header("transaction", transaction)
+	if f.transaction.Value != "" {
+		b.Header(f.transaction.Name, f.transaction.Value)
 	}
-	b.AskReceipt()
+	if !f.echoed {
+		b.AskReceipt()
+	}
 	body := c.body(m)
 	c.headers(&m.Headers)
 	c.properties(m)

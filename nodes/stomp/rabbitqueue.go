@@ -27,27 +27,27 @@ func (s *sink) doubtsReceipts(to nodes.Destination) bool {
 	return s.dialect == rabbitMQ && isQueue(to) && !s.dialer.settings.TrustReceipts && !strings.HasPrefix(to.Name, directReplies)
 }
 
-func (s *sink) markRouting(b *stompclient.Batch, flight []sent) {
-	if slices.ContainsFunc(flight, func(d sent) bool { return s.doubtsReceipts(d.to) }) {
-		b.Start("SEND")
-		b.Header("destination", nowhere)
-		b.AskMark()
-		_ = b.End(nil) // nothing in it can be wrong
+func (s *sink) markRouting(f *flight) {
+	if slices.ContainsFunc(f.sent, func(d sent) bool { return s.doubtsReceipts(d.to) }) {
+		f.Start("SEND")
+		f.Header("destination", nowhere)
+		f.AskMark()
+		_ = f.End(nil) // nothing in it can be wrong
 	}
 }
 
 // findQueues tells whether the queues of a batch exist, as far as it can find out.
-func (s *sink) findQueues(ctx context.Context, b *stompclient.Batch, flight []sent, mayAsk bool) (map[string]bool, error) {
+func (s *sink) findQueues(ctx context.Context, f *flight, mayAsk bool) (map[string]bool, error) {
 	if s.dialect != rabbitMQ {
 		return nil, nil
 	}
 	exists := map[string]bool{}
-	for i, d := range slices.Backward(flight) {
-		if !exists[d.to.Name] && s.doubtsReceipts(d.to) && b.Overtaken(i) {
+	for i, d := range slices.Backward(f.sent) {
+		if !exists[d.to.Name] && s.doubtsReceipts(d.to) && f.Overtaken(i) {
 			exists[d.to.Name] = true
 		}
 	}
-	for _, d := range flight {
+	for _, d := range f.sent {
 		if _, known := exists[d.to.Name]; !known && mayAsk && s.doubtsReceipts(d.to) {
 			found, err := s.queueExists(ctx, d.to.Name)
 			if err != nil {

@@ -33,9 +33,8 @@ type session struct {
 	*dialect
 	dialer *dialer
 	server nodes.Server
-	// closed is cancelled by Close.
-	closed context.Context
-	cancel context.CancelFunc
+	// life is ended by Close.
+	life *nodes.Life
 }
 
 func (d *dialer) open(ctx context.Context, clientID string, link nodes.Link) (*session, error) {
@@ -79,14 +78,15 @@ func (d *dialer) dial(ctx context.Context, servers []nodes.Server, clientID stri
 		return nil, err
 	}
 	d.literalLogin.Store(literal)
-	s.closed, s.cancel = context.WithCancel(context.Background())
+	s.life = nodes.NewLife(nil)
 	return s, nil
 }
 
 // aside puts a question that may cost the connection to the same server, on a
 // connection of its own.
 func (s *session) aside(ctx context.Context, ask func(context.Context, *stompclient.Conn) error) error {
-	either, cancel := context.WithCancel(s.closed)
+	// It has no deadline, which a dial would report before the caller's context knew of it.
+	either, cancel := context.WithCancel(s.life)
 	defer cancel()
 	defer context.AfterFunc(ctx, cancel)()
 	side, err := s.dialer.dial(either, []nodes.Server{s.server}, "")
@@ -103,9 +103,14 @@ func (s *session) aside(ctx context.Context, ask func(context.Context, *stompcli
 
 // Close says goodbye, which has the broker take the acknowledgements sent so far.
 func (s *session) Close() error {
-	s.cancel()
-	s.Conn.Close()
+	_ = s.leave() // nothing better can be done for a broker that does not answer
 	return nil
+}
+
+// leave is Close, with an error if the broker did not answer.
+func (s *session) leave() error {
+	s.life.End()
+	return s.Conn.Close()
 }
 
 // isRefusal tells an ERROR frame from a broken connection.

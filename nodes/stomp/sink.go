@@ -62,23 +62,36 @@ func openSink(ctx context.Context, d *dialer, e nodes.Endpoint, fixed string, li
 	return s, nil
 }
 
-// A sent delivery is known by its place among those that asked for a receipt.
+// A flight is the frames of one write, and the deliveries among them.
+type flight struct {
+	*stompclient.Batch
+	// sent has each delivery at the place of its receipt.
+	sent        []sent
+	transaction header
+	// echoed says that its frames ask for no receipts, since an echo follows them.
+	echoed bool
+}
+
 type sent struct {
 	*nodes.Delivery
 	to nodes.Destination
 }
 
-// add writes a delivery into b, or fails it as a bad message.
-func (s *sink) add(b *stompclient.Batch, flight []sent, d *nodes.Delivery, transaction string) []sent {
+func (s *sink) newFlight(size int) *flight {
+	return &flight{Batch: s.NewBatch(), sent: make([]sent, 0, size)}
+}
+
+// add writes a delivery into a flight, or fails it as a bad message.
+func (s *sink) add(f *flight, d *nodes.Delivery) {
 	to, err := s.destinationOf(d.Address.Name)
 	if err == nil {
-		err = s.composer.compose(b, d.Message, to, transaction)
+		err = s.composer.compose(f, d.Message, to)
 	}
 	if err != nil {
 		d.Fail(nodes.BadMessage(err))
-		return flight
+		return
 	}
-	return append(flight, sent{d, to})
+	f.sent = append(f.sent, sent{d, to})
 }
 
 func (s *sink) destinationOf(name string) (nodes.Destination, error) {
@@ -89,30 +102,30 @@ func (s *sink) destinationOf(name string) (nodes.Destination, error) {
 }
 
 func (s *sink) Send(ctx context.Context, batch []nodes.Delivery) (nodes.Wait, error) {
-	b, flight := s.NewBatch(), make([]sent, 0, len(batch))
+	f := s.newFlight(len(batch))
 	for i := range batch {
-		before := b.Size()
-		flight = s.add(b, flight, &batch[i], "")
-		if b.Size()-before >= rabbitMQFrame {
+		before := f.Size()
+		s.add(f, &batch[i])
+		if f.Size()-before >= rabbitMQFrame {
 			s.sentHuge.Store(true)
 		}
 	}
-	s.markRouting(b, flight)
-	if err := s.watchingForStall(ctx, b.Write); err != nil {
+	s.markRouting(f)
+	if err := s.watchingForStall(ctx, f.Write); err != nil {
 		return nil, s.broken(err)
 	}
 	return func(ctx context.Context) error {
-		broken := s.broken(s.watchingForStall(ctx, b.Wait))
-		return cmp.Or(s.settle(ctx, b, flight, broken == nil), broken)
+		broken := s.broken(s.watchingForStall(ctx, f.Wait))
+		return cmp.Or(s.settle(ctx, f, broken == nil), broken)
 	}, nil
 }
 
 // settle gives each verdict that is known, and returns the first outage.
-func (s *sink) settle(ctx context.Context, b *stompclient.Batch, flight []sent, mayAsk bool) error {
-	exists, outage := s.findQueues(ctx, b, flight, mayAsk)
-	for i, d := range flight {
+func (s *sink) settle(ctx context.Context, f *flight, mayAsk bool) error {
+	exists, outage := s.findQueues(ctx, f, mayAsk)
+	for i, d := range f.sent {
 		found, known := exists[d.to.Name]
-		switch answer := b.Answer(i); {
+		switch answer := f.Answer(i); {
 		case isRefusal(answer):
 			outage = cmp.Or(outage, s.refuse(d, answer))
 		case answer != nil:

@@ -14,12 +14,13 @@ import (
 	"flowbridge/internal/message"
 	"flowbridge/internal/testbroker"
 	"flowbridge/nodes"
+	"flowbridge/nodes/nodetest"
 )
 
 func TestPipelinedBatchesKeepTheirOrder(t *testing.T) {
 	onEach(t, allBrokers, func(r *rig) {
 		name := r.name()
-		s := r.sink(queueNamed(name))
+		s := r.Sink(queueNamed(name))
 		var waits []nodes.Wait
 		var want []string
 		all := addressed(name, numbered(0, 300)...)
@@ -28,15 +29,15 @@ func TestPipelinedBatchesKeepTheirOrder(t *testing.T) {
 			all[i].Message.Properties = message.Properties{{Name: "padding", Value: strings.Repeat("x", 8000)}} // several transactions a batch
 		}
 		for batch := range slices.Chunk(all, 100) {
-			wait, err := s.Send(r.ctx, batch)
-			r.must(err)
+			wait, err := s.Send(r.Ctx, batch)
+			r.Must(err)
 			waits = append(waits, wait)
 		}
 		for _, wait := range waits {
-			r.must(wait(r.ctx))
+			r.Must(wait(r.Ctx))
 		}
-		r.wantVerdicts(all, strings.Repeat("C", 300))
-		r.wantBodies(r.drain(name), strings.Join(want, " "))
+		r.WantVerdicts(all, strings.Repeat("C", 300))
+		r.WantBodies(r.drain(name), strings.Join(want, " "))
 	})
 }
 
@@ -45,34 +46,46 @@ const goneQueue = "temp-queue://ID:gone-1-1:1:1"
 func TestRefusalInsideATransactionCostsOnlyThatMessage(t *testing.T) {
 	onEach(t, append(slices.Clone(activeMQs), testbroker.RabbitMQ), func(r *rig) {
 		name := r.name()
-		r.sink(queueNamed(name))
+		r.Sink(queueNamed(name))
 		batch := addressed(name, numbered(0, 4)...)
 		batch[1].Address.Name, batch[2].Address.Name = goneQueue, ""
-		r.must(r.trySend(r.sink(nodes.Endpoint{Replies: true}), batch))
-		r.wantVerdicts(batch, "CRBC")
-		r.wantBodies(r.drain(name), "0 3")
+		r.Must(r.TrySend(r.Sink(nodes.Endpoint{Replies: true}), batch))
+		r.WantVerdicts(batch, "CRBC")
+		r.WantBodies(r.drain(name), "0 3")
 	})
+}
+
+// Such a broker commits the rest of a transaction in which it refused a frame that asked for no receipt.
+func TestRefusalsAreSeenWhereActiveMQWouldCommitAnyway(t *testing.T) {
+	r := onBroker(t, testbroker.Private(t, testbroker.ActiveMQ6, testbroker.Options{Config: []string{"rollbackOnlyOnAsyncException=false"}}))
+	name, s := r.name(), r.Sink(nodes.Endpoint{Replies: true})
+	for range 50 {
+		batch := append(addressed(name, text("a"), text("b")), addressed(goneQueue, text("x"), text("y"))...)
+		r.Must(r.TrySend(s, batch))
+		r.WantVerdicts(batch, "CCRR")
+	}
+	r.WantBodies(r.drain(name), strings.TrimSpace(strings.Repeat("a b ", 50)))
 }
 
 func (r *rig) amqp() *amqp091.Channel {
 	connection, err := amqp091.Dial(r.broker.URL(testbroker.AMQP))
-	r.must(err)
+	r.Must(err)
 	r.Cleanup(func() { _ = connection.Close() })
 	channel, err := connection.Channel()
-	r.must(err)
+	r.Must(err)
 	return channel
 }
 
 func (r *rig) declare(arguments amqp091.Table) string {
 	name := r.name() + "/with:odd name"
 	_, err := r.amqp().QueueDeclare(name, true, false, false, false, arguments)
-	r.must(err)
+	r.Must(err)
 	return name
 }
 
 func TestUnroutableMessagesAreRefused(t *testing.T) {
 	onEach(t, onlyRabbit, func(r *rig) {
-		name, missing, s := r.declare(nil), r.name(), r.sink(queueNamed(computed))
+		name, missing, s := r.declare(nil), r.name(), r.Sink(queueNamed(nodetest.Computed))
 		for round := range 20 {
 			batch := addressed(name, numbered(0, 100)...)
 			for i := range batch {
@@ -81,30 +94,30 @@ func TestUnroutableMessagesAreRefused(t *testing.T) {
 					batch[i].Address.Name = missing
 				}
 			}
-			r.must(r.trySend(s, batch))
-			r.wantVerdicts(batch, strings.Repeat("CR", 50))
+			r.Must(r.TrySend(s, batch))
+			r.WantVerdicts(batch, strings.Repeat("CR", 50))
 		}
-		r.same("messages", len(r.drain(name)), 1000)
+		r.Same("messages", len(r.drain(name)), 1000)
 	})
 }
 
 func TestDeletedQueueIsAnOutage(t *testing.T) {
 	onEach(t, onlyRabbit, func(r *rig) {
 		name := r.name()
-		s := r.sink(queueNamed(name))
-		r.send(s, addressed(name, text("before")))
+		s := r.Sink(queueNamed(name))
+		r.Send(s, addressed(name, text("before")))
 		_, err := r.amqp().QueueDelete(name, false, false, false)
-		r.must(err)
+		r.Must(err)
 		batch := addressed(name, numbered(0, 3)...)
-		r.wantOutage(r.trySend(s, batch), "does not exist")
-		r.wantVerdicts(batch, "???")
+		r.WantOutage(r.TrySend(s, batch), "does not exist")
+		r.WantVerdicts(batch, "???")
 
 		undeclared := queueNamed(name)
 		undeclared.Declare = false
-		_, err = r.openSink(undeclared)
-		r.wantOutage(err, "`declare` is false")
-		_, err = r.openSource(undeclared)
-		r.wantOutage(err, "`declare` is false")
+		_, err = r.OpenSink(undeclared)
+		r.WantOutage(err, "`declare` is false")
+		_, err = r.OpenSource(undeclared)
+		r.WantOutage(err, "`declare` is false")
 	})
 }
 
@@ -112,10 +125,10 @@ func TestExistingQueuesAreUsedAsTheyAre(t *testing.T) {
 	onEach(t, onlyRabbit, func(r *rig) {
 		for _, arguments := range []amqp091.Table{{"x-queue-type": "quorum"}, {"x-max-priority": int32(5)}} {
 			name := r.declare(arguments)
-			r.put(name, numbered(0, 3)...)
+			r.Put(name, numbered(0, 3)...)
 			got := r.drain(name)
-			r.wantBodies(got, "0 1 2")
-			r.same("redelivered by the checks", got[0].Message.Headers.Redelivered, false)
+			r.WantBodies(got, "0 1 2")
+			r.Same("redelivered by the checks", got[0].Message.Headers.Redelivered, false)
 		}
 	})
 }
@@ -123,17 +136,17 @@ func TestExistingQueuesAreUsedAsTheyAre(t *testing.T) {
 func TestFullQueueIsAnOutage(t *testing.T) {
 	onEach(t, onlyRabbit, func(r *rig) {
 		name := r.declare(amqp091.Table{"x-max-length": int32(1), "x-overflow": "reject-publish"})
-		r.put(name, text("fits"))
+		r.Put(name, text("fits"))
 		batch := addressed(name, text("too many"))
-		r.wantOutage(r.trySend(r.sink(queueNamed(name)), batch), "")
-		r.wantVerdicts(batch, "?")
+		r.WantOutage(r.TrySend(r.Sink(queueNamed(name)), batch), "")
+		r.WantVerdicts(batch, "?")
 	})
 }
 
 func TestMessagePastRabbitMQsFrameSizeMayBeBlamed(t *testing.T) {
 	onEach(t, onlyRabbit, func(r *rig) {
 		name := r.name()
-		err := r.trySend(r.sink(queueNamed(name)), addressed(name, &message.Message{Body: make([]byte, 5<<20)}))
+		err := r.TrySend(r.Sink(queueNamed(name)), addressed(name, &message.Message{Body: make([]byte, 5<<20)}))
 		if nodes.KindOf(err) != nodes.KindLost || !strings.Contains(fmt.Sprint(err), "max_frame_size") {
 			r.Fatalf("got %v, want a lost connection that names the limit", err)
 		}
@@ -143,14 +156,14 @@ func TestMessagePastRabbitMQsFrameSizeMayBeBlamed(t *testing.T) {
 func TestDeniedQueueIsAnOutage(t *testing.T) {
 	onEach(t, onlyRabbit, func(r *rig) {
 		name, user := r.declare(nil), r.name()
-		r.must(r.broker.AddUser(user, testbroker.Password, "^nothing$"))
-		r.connection.Username = user
-		_, err := r.openSink(queueNamed(name))
-		r.wantOutage(err, "ACCESS_REFUSED")
+		r.Must(r.broker.AddUser(user, testbroker.Password, "^nothing$"))
+		r.Connection.Username = user
+		_, err := r.OpenSink(queueNamed(name))
+		r.WantOutage(err, "ACCESS_REFUSED")
 
-		r.connection.Own = &ConnectionSettings{TrustReceipts: true}
-		for _, e := range []nodes.Endpoint{queueNamed(name), queueNamed(computed)} {
-			r.wantOutage(r.trySend(r.sink(e), addressed(name, text("x"))), "ACCESS_REFUSED")
+		r.Connection.Own = &ConnectionSettings{TrustReceipts: true}
+		for _, e := range []nodes.Endpoint{queueNamed(name), queueNamed(nodetest.Computed)} {
+			r.WantOutage(r.TrySend(r.Sink(e), addressed(name, text("x"))), "ACCESS_REFUSED")
 		}
 	})
 }
@@ -160,100 +173,100 @@ func TestRabbitMQsUnitsSuitAMQP(t *testing.T) {
 		name, channel, m, expired := r.declare(nil), r.amqp(), text("x"), text("expired")
 		m.Headers = message.Headers{MessageID: "id", ReplyTo: "answers", Timestamp: time.Unix(1700000000, 0), Expires: time.Now().Add(time.Hour), Priority: 200, HasPriority: true}
 		expired.Headers.Expires = time.Now().Add(-time.Hour)
-		r.put(name, m, expired)
+		r.Put(name, m, expired)
 		got, _, err := channel.Get(name, true)
-		r.must(err)
+		r.Must(err)
 		left, _ := time.ParseDuration(got.Expiration + "ms")
-		r.same("fields", []any{got.MessageId, got.ReplyTo, got.Timestamp.Unix(), got.Priority, got.DeliveryMode, left.Round(10 * time.Minute)},
+		r.Same("fields", []any{got.MessageId, got.ReplyTo, got.Timestamp.Unix(), got.Priority, got.DeliveryMode, left.Round(10 * time.Minute)},
 			[]any{"id", "answers", int64(1700000000), uint8(200), amqp091.Persistent, time.Hour})
 
 		name = r.declare(nil)
-		r.must(channel.Publish("", name, false, false, amqp091.Publishing{
+		r.Must(channel.Publish("", name, false, false, amqp091.Publishing{
 			MessageId: "id", ReplyTo: "answers", Timestamp: time.Unix(1700000000, 0), Expiration: "3600000", UserId: testbroker.User,
 			Headers: amqp091.Table{"ack": "mine", "destination": "elsewhere"},
 		}))
 		back := r.drain(name)[0].Message
 		h := back.Headers
-		r.same("headers", []any{h.MessageID, h.ReplyTo, h.Timestamp.Unix(), h.UserID, h.Key, time.Until(h.Expires).Round(10 * time.Minute)},
+		r.Same("headers", []any{h.MessageID, h.ReplyTo, h.Timestamp.Unix(), h.UserID, h.Key, time.Until(h.Expires).Round(10 * time.Minute)},
 			[]any{"id", "answers", int64(1700000000), testbroker.User, name, time.Hour})
-		r.same("properties", len(back.Properties), 2)
+		r.Same("properties", len(back.Properties), 2)
 	})
 }
 
 func (r *rig) checkpointer(name string) (nodes.Checkpointer, nodes.Sink) {
 	e := queueNamed(name)
 	e.ExactlyOnce = true
-	s := r.sink(e)
+	s := r.Sink(e)
 	return s.(nodes.Checkpointer), s
 }
 
 func (r *rig) wantCheckpoint(c nodes.Checkpointer, state, want string) {
 	r.Helper()
-	got, err := c.TakeCheckpoint(r.ctx, state)
-	r.must(err)
-	r.same("checkpoint", string(got), want)
+	got, err := c.TakeCheckpoint(r.Ctx, state)
+	r.Must(err)
+	r.Same("checkpoint", string(got), want)
 }
 
 func TestCheckpointCommitsWithItsBatchOrNotAtAll(t *testing.T) {
 	onEach(t, activeMQs, func(r *rig) {
 		name, state := r.name(), r.name()
-		c, s := r.checkpointer(computed)
-		soon, cancel := context.WithTimeout(r.ctx, 50*time.Millisecond)
+		c, s := r.checkpointer(nodetest.Computed)
+		soon, cancel := context.WithTimeout(r.Ctx, 50*time.Millisecond)
 		defer cancel()
 		if _, err := c.TakeCheckpoint(soon, state); !errors.Is(err, context.DeadlineExceeded) {
 			r.Fatalf("got %v from an empty queue, want the context's error", err)
 		}
-		r.must(c.Commit(r.ctx, nil, state, []byte("seed")))
+		r.Must(c.Commit(r.Ctx, nil, state, []byte("seed")))
 		r.wantCheckpoint(c, state, "seed")
 		batch := addressed(name, numbered(0, 2)...)
-		r.must(c.Commit(r.ctx, batch, state, []byte("after\x001")))
-		r.wantVerdicts(batch, "CC")
+		r.Must(c.Commit(r.Ctx, batch, state, []byte("after\x001")))
+		r.WantVerdicts(batch, "CC")
 		r.wantCheckpoint(c, state, "after\x001")
-		r.must(s.Close())
+		r.Must(s.Close())
 
-		s = r.sink(nodes.Endpoint{Replies: true, ExactlyOnce: true})
+		s = r.Sink(nodes.Endpoint{Replies: true, ExactlyOnce: true})
 		c = s.(nodes.Checkpointer)
 		r.wantCheckpoint(c, state, "after\x001")
 		batch = addressed(name, numbered(2, 3)...)
 		batch[1].Address.Name = goneQueue
-		r.must(c.Commit(r.ctx, batch, state, []byte("never")))
-		r.wantVerdicts(batch, "?R?")
-		r.must(s.Close())
+		r.Must(c.Commit(r.Ctx, batch, state, []byte("never")))
+		r.WantVerdicts(batch, "?R?")
+		r.Must(s.Close())
 
-		r.wantBodies(r.drain(name), "0 1")
-		r.wantBodies(r.drain(state), "after\x001")
+		r.WantBodies(r.drain(name), "0 1")
+		r.WantBodies(r.drain(state), "after\x001")
 	})
 }
 
 func TestCheckpointTellsWhatACutCommitDid(t *testing.T) {
 	onEach(t, activeMQs, func(r *rig) {
 		name, state := r.name(), r.name()
-		r.put(state, &message.Message{Body: []byte("0")})
+		r.Put(state, &message.Message{Body: []byte("0")})
 		proxy := testbroker.NewProxy(r, r.broker.Addr(testbroker.STOMP))
-		r.connection.Servers = []nodes.Server{serverAt(proxy.Addr())}
+		r.Connection.Servers = []nodes.Server{serverAt(proxy.Addr())}
 		var want []string
 		for next, cuts := 0, 0; next < 200; cuts++ {
 			c, s := r.checkpointer(name)
-			checkpoint, err := c.TakeCheckpoint(r.ctx, state)
-			r.must(err)
+			checkpoint, err := c.TakeCheckpoint(r.Ctx, state)
+			r.Must(err)
 			cut := time.AfterFunc(time.Duration(cuts)*777*time.Microsecond, proxy.Cut)
 			for err == nil {
 				if _, _ = fmt.Sscan(string(checkpoint), &next); next >= 200 {
 					break
 				}
-				if err = c.Commit(r.ctx, addressed(name, numbered(next, 2)...), state, fmt.Append(nil, next+2)); err == nil {
-					checkpoint, err = c.TakeCheckpoint(r.ctx, state)
+				if err = c.Commit(r.Ctx, addressed(name, numbered(next, 2)...), state, fmt.Append(nil, next+2)); err == nil {
+					checkpoint, err = c.TakeCheckpoint(r.Ctx, state)
 				}
 			}
 			cut.Stop()
-			r.must(s.Close())
+			r.Must(s.Close())
 		}
 		for n := range 200 {
 			want = append(want, fmt.Sprint(n))
 		}
-		r.connection.Servers = []nodes.Server{serverAt(r.broker.Addr(testbroker.STOMP))}
-		r.wantBodies(r.drain(name), strings.Join(want, " "))
-		r.wantBodies(r.drain(state), "200")
+		r.Connection.Servers = []nodes.Server{serverAt(r.broker.Addr(testbroker.STOMP))}
+		r.WantBodies(r.drain(name), strings.Join(want, " "))
+		r.WantBodies(r.drain(state), "200")
 	})
 }
 
@@ -261,16 +274,16 @@ func TestExactlyOnceIsRefusedElsewhere(t *testing.T) {
 	onEach(t, []testbroker.Kind{testbroker.Artemis, testbroker.RabbitMQ}, func(r *rig) {
 		e := queueNamed(r.name())
 		e.ExactlyOnce = true
-		_, err := r.openSink(e)
-		r.wantOutage(err, "needs ActiveMQ Classic")
+		_, err := r.OpenSink(e)
+		r.WantOutage(err, "needs ActiveMQ Classic")
 	})
 }
 
 func TestMemoryAlarmShowsAsBlocked(t *testing.T) {
 	r := onBroker(t, testbroker.Private(t, testbroker.RabbitMQ, testbroker.Options{}))
 	name := r.name()
-	s, abandoned := r.sink(queueNamed(name)), r.sink(topicNamed(name))
-	r.must(r.broker.SetMemoryAlarm(true))
+	s, abandoned := r.Sink(queueNamed(name)), r.Sink(topicNamed(name))
+	r.Must(r.broker.SetMemoryAlarm(true))
 	// The broker may read a little more before it stops.
 	stop, done, sent := make(chan struct{}), make(chan error, 2), 0
 	go func() {
@@ -282,18 +295,18 @@ func TestMemoryAlarmShowsAsBlocked(t *testing.T) {
 			default:
 			}
 			batch := addressed(name, text("x"))
-			if err := r.trySend(s, batch); err != nil || batch[0].Verdict != nodes.Confirmed {
+			if err := r.TrySend(s, batch); err != nil || batch[0].Verdict != nodes.Confirmed {
 				done <- fmt.Errorf("not confirmed: %w", err)
 				return
 			}
 			sent++
 		}
 	}()
-	r.eventually("the sink is blocked", func() bool { return r.blocked != "" })
-	r.must(abandoned.Close())
+	nodetest.ErrorSays(t, errors.New(nodetest.Await(t, "the sink to be blocked", r.Blocked)), "stopped taking")
+	r.Must(abandoned.Close())
 	close(stop)
-	r.must(r.broker.SetMemoryAlarm(false))
-	r.must(<-done)
-	r.eventually("the sink is no longer blocked", func() bool { return r.blocked == "" })
-	r.same("messages", len(r.drain(name)), sent)
+	r.Must(r.broker.SetMemoryAlarm(false))
+	r.Must(<-done)
+	r.Same("the reason afterwards", nodetest.Await(t, "the sink to go on", r.Blocked), "")
+	r.Same("messages", len(r.drain(name)), sent)
 }

@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
 
 	"flowbridge/internal/message"
+	"flowbridge/internal/rabbitrules"
 	"flowbridge/internal/stompclient"
 	"flowbridge/nodes"
 )
@@ -22,12 +24,16 @@ type source struct {
 	link nodes.Link
 	// ownQueue is the RabbitMQ queue, if any, that ends with the source.
 	ownQueue string
+	// claimed says that a subscription holds the source's identity.
+	claimed atomic.Bool
 
 	// These belong to Receive.
 	subscribing *stompclient.Batch
 	// frames were taken from the connection, and outlast a cancelled Receive.
 	frames []stompclient.Frame
 	ended  bool
+	// groupsChecked is when the queue was last found to hide no group ids.
+	groupsChecked time.Time
 
 	// These belong to Ack and Sync.
 	synced   bool
@@ -36,11 +42,6 @@ type source struct {
 	// unacked is kept only where acknowledgements are cumulative.
 	unackedMu sync.Mutex
 	unacked   []*receipt
-}
-
-type receipt struct {
-	id    string
-	ended bool
 }
 
 func newSource(session *session, sub *subscription, from nodes.Destination, link nodes.Link) *source {
@@ -55,18 +56,23 @@ func newSource(session *session, sub *subscription, from nodes.Destination, link
 	return s
 }
 
-// Close deletes the source's own queue first. Left to RabbitMQ, it goes a moment
-// later, and costs any STOMP client that sends to it meanwhile its connection.
 func (s *source) Close() error {
+	ctx, cancel := context.WithTimeout(context.Background(), 200*time.Millisecond)
+	defer cancel()
+	b, id := s.NewBatch(), header{Name: "id", Value: s.sub.id()}
 	if s.ownQueue != "" {
-		ctx, cancel := context.WithTimeout(context.Background(), 200*time.Millisecond)
-		defer cancel()
-		b := s.NewBatch()
-		_ = b.Add("UNSUBSCRIBE", false, header{Name: "id", Value: s.sub.id()},
-			header{Name: "durable", Value: "true"}, header{Name: "x-queue-name", Value: s.ownQueue})
-		_ = b.Write(ctx) // the queue goes anyway
+		// Left to RabbitMQ it goes a moment later, and costs any STOMP client that sends to it meanwhile its connection.
+		_ = b.Add("UNSUBSCRIBE", false, id, header{Name: "durable", Value: "true"}, header{Name: "x-queue-name", Value: s.ownQueue})
 	}
-	return s.session.Close()
+	if s.claimed.Load() && s.dialect == artemis {
+		_ = b.Add("UNSUBSCRIBE", false, id) // its messages must be back before the claim is free
+		_ = b.Add("UNSUBSCRIBE", false, s.artemisClaim("claim")...)
+	}
+	_ = b.Write(ctx) // these only tidy up
+	if err := s.leave(); s.link.Identity != "" && err != nil && !isRefusal(err) {
+		rabbitrules.Stranded(s.link.Identity, s.dialer.connection.Heartbeat)
+	}
+	return nil
 }
 
 // subscribe asks once, and may be called again if its context ended the wait.
@@ -76,7 +82,7 @@ func (s *source) subscribe(ctx context.Context) error {
 		if err := b.Add("SUBSCRIBE", true, s.subscribeHeaders()...); err != nil {
 			return nodes.Outage(err)
 		}
-		if err := b.Write(s.closed); err != nil {
+		if err := b.Write(s.life); err != nil {
 			return err
 		}
 		s.subscribing = b
@@ -92,6 +98,9 @@ func (s *source) Receive(ctx context.Context, batch []nodes.Received) ([]nodes.R
 		}
 		if len(s.frames) == 0 {
 			s.frames, err = s.Take(ctx, s.frames, cap(batch))
+		}
+		if err == nil {
+			err = s.checkNoGroups(ctx)
 		}
 		if err == nil {
 			err = s.lookUpMaps(ctx)
@@ -111,7 +120,7 @@ func (s *source) handOver(batch []nodes.Received) ([]nodes.Received, error) {
 	count := min(len(s.frames), cap(batch))
 	for i := range count {
 		f := &s.frames[i]
-		if s.ended = s.sub.Browse && f.Get("browser") == "end" && f.Get("message-id") == "0"; s.ended {
+		if s.ended = s.sub.Browse && endsBrowse(f); s.ended {
 			break
 		}
 		id := s.ackID(f)
@@ -178,68 +187,5 @@ func (s *source) setAside(id, advice string) error {
 	if err := s.addAck(b, "NACK", id, false); err != nil {
 		return err
 	}
-	return b.Write(s.closed)
-}
-
-func (s *source) newReceipt(id string) *receipt {
-	r := &receipt{id: id}
-	if s.dialect == plain {
-		s.unackedMu.Lock()
-		defer s.unackedMu.Unlock()
-		s.unacked = append(s.unacked, r)
-	}
-	return r
-}
-
-// Ack names each message, in one write. A subscription is either cumulative or
-// not, and a cumulative one could not leave a message behind.
-func (s *source) Ack(ctx context.Context, acks []nodes.Ack) error {
-	if s.dialect == plain {
-		acks = s.lastOfFinishedPrefix(acks)
-	}
-	b := s.NewBatch()
-	for i, ack := range acks {
-		// ActiveMQ syncs its journal only for a receipt, which is slow, so one is
-		// asked for only in a flow that has shown that it cares.
-		if err := s.addAck(b, "ACK", ack.Receipt.(*receipt).id, s.synced && i == len(acks)-1); err != nil {
-			return err
-		}
-	}
-	s.lastAcks = b
-	return outageIfRefused(b.Write(ctx))
-}
-
-func (s *source) AcksCumulatively() bool { return s.dialect == plain }
-
-func (s *source) lastOfFinishedPrefix(acks []nodes.Ack) (last []nodes.Ack) {
-	s.unackedMu.Lock()
-	defer s.unackedMu.Unlock()
-	for _, ack := range acks {
-		ack.Receipt.(*receipt).ended = true
-	}
-	for ; len(s.unacked) > 0 && s.unacked[0].ended; s.unacked = s.unacked[1:] {
-		last = append(last[:0], nodes.Ack{Receipt: s.unacked[0]})
-	}
-	return last
-}
-
-func (s *source) addAck(b *stompclient.Batch, command, id string, receipt bool) error {
-	if s.Version == stompclient.V12 {
-		return b.Add(command, receipt, header{Name: "id", Value: id})
-	}
-	return b.Add(command, receipt, header{Name: "message-id", Value: id}, header{Name: "subscription", Value: s.sub.id()})
-}
-
-// Sync sends an empty transaction, as STOMP has no frame that does nothing.
-func (s *source) Sync(ctx context.Context) error {
-	s.synced = true
-	b, name := s.NewBatch(), header{Name: "transaction", Value: "sync"}
-	err := errors.Join(b.Add("BEGIN", false, name), b.Add("ABORT", true, name))
-	if err == nil {
-		err = b.Do(ctx)
-	}
-	if err == nil && s.lastAcks != nil {
-		err = s.lastAcks.Result(ctx)
-	}
-	return outageIfRefused(err)
+	return b.Write(s.life)
 }

@@ -12,23 +12,24 @@ import (
 	"flowbridge/internal/message"
 	"flowbridge/internal/testbroker"
 	"flowbridge/nodes"
+	"flowbridge/nodes/nodetest"
 )
 
 func TestOnlyWhatWasNotAcknowledgedComesAgain(t *testing.T) {
 	onEach(t, allBrokers, func(r *rig) {
 		name := r.name()
-		r.put(name, numbered(0, 6)...)
-		s := r.source(queueNamed(name))
-		got := r.receive(s, 6)
-		r.ack(s, got[1], got[4])
-		r.must(s.(nodes.Syncer).Sync(r.ctx))
-		r.ack(s, got[2])
-		r.must(s.(nodes.Syncer).Sync(r.ctx))
-		r.must(s.Close())
+		r.Put(name, numbered(0, 6)...)
+		s := r.Source(queueNamed(name))
+		got := r.Receive(s, 6)
+		r.Ack(s, got[1], got[4])
+		r.Must(s.(nodes.Syncer).Sync(r.Ctx))
+		r.Ack(s, got[2])
+		r.Must(s.(nodes.Syncer).Sync(r.Ctx))
+		r.Must(s.Close())
 		again := r.drain(name)
-		r.wantBodies(again, "0 3 5")
-		r.same("redelivered", again[0].Message.Headers.Redelivered, true)
-		r.same("id", again[0].Message.Headers.MessageID, got[0].Message.Headers.MessageID)
+		r.WantBodies(again, "0 3 5")
+		r.Same("redelivered", again[0].Message.Headers.Redelivered, true)
+		r.Same("id", again[0].Message.Headers.MessageID, got[0].Message.Headers.MessageID)
 	})
 }
 
@@ -40,12 +41,12 @@ func TestBodiesThatActiveMQLeavesOutGoToItsDeadLetterQueue(t *testing.T) {
 			jms.Send(testbroker.Queue(name), testbroker.JMSMessage{Body: body, Type: name})
 		}
 		got := r.drain(name)
-		r.wantBodies(got, "first  last")
-		r.same("map", got[1].Message.Data, map[string]any{"a": "b"})
-		r.same("notices", r.notices, slices.Repeat([]string{emptyOnActiveMQ}, 3))
+		r.WantBodies(got, "first  last")
+		r.Same("map", got[1].Message.Data, map[string]any{"a": "b"})
+		r.Same("notices", r.Noticed(), slices.Repeat([]string{emptyOnActiveMQ}, 3))
 		dead := jms.Subscribe(testbroker.Queue("ActiveMQ.DLQ"), testbroker.Subscription{Selector: "JMSType = '" + name + "'"})
 		for i, m := range dead.ReceiveN(3) {
-			r.same("dead letter", m.Body, hidden[i])
+			r.Same("dead letter", m.Body, hidden[i])
 		}
 	})
 }
@@ -60,10 +61,10 @@ func TestBodiesThatArtemisCannotWriteStayInTheQueue(t *testing.T) {
 		for _, body := range append(hidden, "last") {
 			jms.Send(testbroker.Queue(name), testbroker.JMSMessage{Body: body})
 		}
-		r.wantBodies(r.drain(name), "last")
-		r.same("notice", r.notices[0], emptyOnArtemis)
+		r.WantBodies(r.drain(name), "last")
+		r.Same("notice", r.Noticed()[0], emptyOnArtemis)
 		for i, m := range jms.ReceiveN(testbroker.Queue(name), len(hidden)) {
-			r.same("left behind", m.Body, hidden[i])
+			r.Same("left behind", m.Body, hidden[i])
 		}
 	})
 }
@@ -71,14 +72,14 @@ func TestBodiesThatArtemisCannotWriteStayInTheQueue(t *testing.T) {
 func TestEmptyBodies(t *testing.T) {
 	onEach(t, jmsBrokers, func(r *rig) {
 		name := r.name()
-		r.put(name, text(""), &message.Message{BodyType: message.None})
-		r.same("the sink's own, by default", len(r.drain(name)), 2)
+		r.Put(name, text(""), &message.Message{BodyType: message.None})
+		r.Same("the sink's own, by default", len(r.drain(name)), 2)
 
 		r.broker.JMS(r).Send(testbroker.Queue(name), testbroker.JMSMessage{Type: "ping"})
 		e := queueNamed(name)
 		e.Own = &SourceSettings{AcceptEmpty: true}
-		got := r.receive(r.source(e), 1)[0].Message
-		r.same("accepted", []any{got.BodyType, got.Headers.Type, len(r.notices)}, []any{message.None, "ping", 0})
+		got := r.Receive(r.Source(e), 1)[0].Message
+		r.Same("accepted", []any{got.BodyType, got.Headers.Type, len(r.Noticed())}, []any{message.None, "ping", 0})
 	})
 }
 
@@ -88,118 +89,118 @@ func TestSelector(t *testing.T) {
 		e := queueNamed(name)
 		e.Selector = "region = 'a:b'"
 		if r.broker.Kind == testbroker.RabbitMQ {
-			_, err := r.openSource(e)
-			r.wantOutage(err, "use a `filter`")
+			_, err := r.OpenSource(e)
+			r.WantOutage(err, "use a `filter`")
 			return
 		}
 		wanted := withProperty("region", "a:b")
 		wanted.Body = []byte("wanted")
-		r.put(name, withProperty("region", "c"), wanted)
-		r.wantBodies(r.receive(r.source(e), 1), "wanted")
+		r.Put(name, withProperty("region", "c"), wanted)
+		r.WantBodies(r.Receive(r.Source(e), 1), "wanted")
 
 		e.Selector = "region = = 1"
-		_, err := r.source(e).Receive(r.ctx, make([]nodes.Received, 0, 1))
-		r.wantOutage(err, "the broker said")
+		_, err := r.Source(e).Receive(r.Ctx, make([]nodes.Received, 0, 1))
+		r.WantOutage(err, "the broker said")
 	})
 }
 
 func TestDurableSubscription(t *testing.T) {
 	onEach(t, allBrokers, func(r *rig) {
 		name := r.name()
-		durable, publisher := topicNamed(name), r.sink(topicNamed(name))
+		durable, publisher := topicNamed(name), r.Sink(topicNamed(name))
 		durable.Durable = r.name()
-		r.must(r.source(durable).Close())
-		r.send(publisher, addressed(name, text("while-away")))
-		passing, s := r.source(topicNamed(name)), r.source(durable)
-		r.send(publisher, addressed(name, text("while-there")))
-		got := r.receive(s, 2)
-		r.wantBodies(got, "while-away while-there")
-		r.same("destination", got[0].Message.Headers.Destination, name)
-		r.wantBodies(r.receive(passing, 1), "while-there")
-		r.must(s.Close())
+		r.Must(r.Source(durable).Close())
+		r.Send(publisher, addressed(name, text("while-away")))
+		passing, s := r.Source(topicNamed(name)), r.Source(durable)
+		r.Send(publisher, addressed(name, text("while-there")))
+		got := r.Receive(s, 2)
+		r.WantBodies(got, "while-away while-there")
+		r.Same("destination", got[0].Message.Headers.Destination, name)
+		r.WantBodies(r.Receive(passing, 1), "while-there")
+		r.Must(s.Close())
 
 		// Artemis answers a goodbye before it lets go of the subscription.
-		testbroker.Eventually(r, "the subscription to be removed", func() bool { return r.planSource(durable).Unsubscribe(r.ctx) == nil })
-		r.send(publisher, addressed(name, text("while-removed")))
-		s = r.source(durable)
-		r.send(publisher, addressed(name, text("anew")))
-		r.wantBodies(r.receive(s, 1), "anew")
+		testbroker.Eventually(r, "the subscription to be removed", func() bool { return r.PlanSource(durable).Unsubscribe(r.Ctx) == nil })
+		r.Send(publisher, addressed(name, text("while-removed")))
+		s = r.Source(durable)
+		r.Send(publisher, addressed(name, text("anew")))
+		r.WantBodies(r.Receive(s, 1), "anew")
 	})
 }
 
 func TestBrowse(t *testing.T) {
 	onEach(t, allBrokers, func(r *rig) {
 		name := r.name()
-		r.window = 10
-		r.put(name, append(numbered(0, 50), &message.Message{BodyType: message.Map, Data: map[string]any{"a": "b"}})...)
+		r.Link.Window = 10
+		r.Put(name, append(numbered(0, 50), &message.Message{BodyType: message.Map, Data: map[string]any{"a": "b"}})...)
 		e := queueNamed(name)
 		e.Browse = true
-		s, err := r.openSource(e)
+		s, err := r.OpenSource(e)
 		if slices.Contains(activeMQs, r.broker.Kind) {
-			r.must(err)
-			r.same("map", r.receive(s, 51)[50].Message.Data, map[string]any{"a": "b"})
-			if _, err = s.Receive(r.ctx, make([]nodes.Received, 0, 1)); !errors.Is(err, io.EOF) {
+			r.Must(err)
+			r.Same("map", r.Receive(s, 51)[50].Message.Data, map[string]any{"a": "b"})
+			if _, err = s.Receive(r.Ctx, make([]nodes.Received, 0, 1)); !errors.Is(err, io.EOF) {
 				r.Fatalf("got %v at the end, want EOF", err)
 			}
 		} else {
-			r.wantOutage(err, "cannot be browsed")
+			r.WantOutage(err, "cannot be browsed")
 		}
-		r.same("messages left", len(r.drain(name)), 51)
+		r.Same("messages left", len(r.drain(name)), 51)
 	})
 }
 
 func TestRepliesReachATemporaryQueue(t *testing.T) {
 	onEach(t, allBrokers, func(r *rig) {
-		name, s := r.name(), r.source(nodes.Endpoint{Temporary: true})
+		name, s := r.name(), r.Source(nodes.Endpoint{Temporary: true})
 		request := text("request")
 		request.Headers.ReplyTo = s.(nodes.ReplyQueue).ReplyTo()
-		r.put(name, request)
-		replies := r.sink(nodes.Endpoint{Replies: true})
-		r.send(replies, addressed(r.drain(name)[0].Message.Headers.ReplyTo, text("from-stomp")))
-		r.wantBodies(r.receive(s, 1), "from-stomp")
+		r.Put(name, request)
+		replies := r.Sink(nodes.Endpoint{Replies: true})
+		r.Send(replies, addressed(r.drain(name)[0].Message.Headers.ReplyTo, text("from-stomp")))
+		r.WantBodies(r.Receive(s, 1), "from-stomp")
 		if r.broker.Kind == testbroker.RabbitMQ {
 			return
 		}
 
 		jms := r.broker.JMS(r)
-		r.put(name, request)
+		r.Put(name, request)
 		jms.Send(jms.Receive(testbroker.Queue(name)).ReplyTo, testbroker.JMSMessage{Body: "from-jms"})
-		r.wantBodies(r.receive(s, 1), "from-jms")
+		r.WantBodies(r.Receive(s, 1), "from-jms")
 
 		requester := jms.TemporaryQueue()
 		jms.Send(testbroker.Queue(name), testbroker.JMSMessage{Body: "request", ReplyTo: requester.Destination})
-		r.send(replies, addressed(r.drain(name)[0].Message.Headers.ReplyTo, text("to-jms")))
-		r.same("reply", requester.Receive().Body, "to-jms")
+		r.Send(replies, addressed(r.drain(name)[0].Message.Headers.ReplyTo, text("to-jms")))
+		r.Same("reply", requester.Receive().Body, "to-jms")
 	})
 }
 
 func TestCancellingReceiveHarmsNothing(t *testing.T) {
 	onEach(t, allBrokers, func(r *rig) {
 		name := r.name()
-		r.put(name, &message.Message{BodyType: message.Map, Data: map[string]any{}}, text("second"))
-		s := r.source(queueNamed(name))
+		r.Put(name, &message.Message{BodyType: message.Map, Data: map[string]any{}}, text("second"))
+		s := r.Source(queueNamed(name))
 		var got []nodes.Received
 		for patience := time.Duration(0); len(got) < 2; patience += 100 * time.Microsecond {
-			ctx, cancel := context.WithTimeout(r.ctx, patience)
+			ctx, cancel := context.WithTimeout(r.Ctx, patience)
 			batch, err := s.Receive(ctx, make([]nodes.Received, 0, 2))
 			if got = append(got, batch...); err != nil && ctx.Err() == nil {
 				r.Fatal(err)
 			}
 			cancel()
-			r.must(r.ctx.Err())
+			r.Must(r.Ctx.Err())
 		}
-		r.wantBodies(got[1:], "second")
+		r.WantBodies(got[1:], "second")
 	})
 }
 
 func TestLoginWithColonAndBackslash(t *testing.T) {
 	onEach(t, allBrokers, func(r *rig) {
-		r.connection.Username, r.connection.Password = testbroker.OtherUser, testbroker.OtherPassword
-		r.put(r.name(), text("x"))
+		r.Connection.Username, r.Connection.Password = testbroker.OtherUser, testbroker.OtherPassword
+		r.Put(r.name(), text("x"))
 
-		r.connection.Password = `marker\wrong`
-		_, err := r.openSink(queueNamed(r.name()))
-		r.wantOutage(err, testbroker.OtherUser)
+		r.Connection.Password = `marker\wrong`
+		_, err := r.OpenSink(queueNamed(r.name()))
+		r.WantOutage(err, testbroker.OtherUser)
 		if strings.Contains(err.Error(), "marker") {
 			r.Errorf("the password shows in %v", err)
 		}
@@ -213,15 +214,15 @@ func TestFailoverToTLSWithAClientCertificate(t *testing.T) {
 		secure := serverAt(r.broker.TLSAddr(testbroker.STOMP))
 		var err error
 		secure.TLS, err = r.broker.TLS.ClientConfig()
-		r.must(err)
-		r.connection.Servers = []nodes.Server{serverAt(down.Addr()), secure}
+		r.Must(err)
+		r.Connection.Servers = []nodes.Server{serverAt(down.Addr()), secure}
 		name := r.name()
-		r.put(name, text("x"))
-		r.wantBodies(r.drain(name), "x")
+		r.Put(name, text("x"))
+		r.WantBodies(r.drain(name), "x")
 
 		secure.TLS.Certificates = nil
-		_, err = r.openSink(queueNamed(name))
-		r.wantOutage(err, secure.URL.Host)
+		_, err = r.OpenSink(queueNamed(name))
+		r.WantOutage(err, secure.URL.Host)
 	})
 }
 
@@ -231,14 +232,14 @@ func TestHeartbeats(t *testing.T) {
 			t.Parallel()
 			r := onBroker(t, testbroker.Shared(t, kind))
 			proxy := testbroker.NewProxy(t, r.broker.Addr(testbroker.STOMP))
-			r.connection.Heartbeat = 2 * time.Second
+			r.Connection.Heartbeat = 2 * time.Second
 			name := r.name()
-			idle := r.sink(queueNamed(name))
-			r.connection.Servers = []nodes.Server{serverAt(proxy.Addr())}
-			r.sink(queueNamed(name))
+			idle := r.Sink(queueNamed(name))
+			r.Connection.Servers = []nodes.Server{serverAt(proxy.Addr())}
+			r.Sink(queueNamed(name))
 			proxy.Stall()
-			r.eventually("the silence is noticed", func() bool { return r.lost != nil && strings.Contains(r.lost.Error(), "no heartbeat") })
-			r.send(idle, addressed(name, text("idle for just as long")))
+			nodetest.ErrorSays(t, nodetest.Await(t, "the silence to be noticed", r.Lost), "no heartbeat")
+			r.Send(idle, addressed(name, text("idle for just as long")))
 		})
 	}
 }
@@ -255,11 +256,38 @@ func TestAPropertyNamedDestinationIsToldFromActiveMQsHeader(t *testing.T) {
 			{topicNamed(name + ".>"), testbroker.Topic(name + ".a")},
 			{queueNamed("Consumer.a.VirtualTopic." + name), testbroker.Topic("VirtualTopic." + name)},
 		} {
-			s := r.source(c.source)
-			r.must(s.(*source).subscribe(r.ctx))
+			s := r.Source(c.source)
+			r.Must(s.(*source).subscribe(r.Ctx))
 			jms.Send(c.to, testbroker.JMSMessage{Body: "a"}, testbroker.JMSMessage{Body: "b", Properties: map[string]any{"destination": "Paris"}})
-			got := r.receive(s, 2)
-			r.same(string(c.to), []message.Properties{got[0].Message.Properties, got[1].Message.Properties}, []message.Properties{nil, own})
+			got := r.Receive(s, 2)
+			r.Same(string(c.to), []message.Properties{got[0].Message.Properties, got[1].Message.Properties}, []message.Properties{nil, own})
 		}
+	})
+}
+
+func TestAGroupIDThatActiveMQHidesStopsTheSource(t *testing.T) {
+	onEach(t, activeMQs, func(r *rig) {
+		name, marked := r.name(), text("marked")
+		marked.Headers.GroupID = "desk"
+		r.Put(name, marked)
+		r.Same("a sink's own", r.drain(name)[0].Message.Headers.GroupID, "desk")
+
+		r.broker.JMS(r).Send(testbroker.Queue(name), testbroker.JMSMessage{Body: "plain", Type: "a"},
+			testbroker.JMSMessage{Body: "grouped", Type: "b", Properties: map[string]any{"JMSXGroupID": "desk"}})
+		e := queueNamed(name)
+		s := r.Source(e)
+		_, err := s.Receive(r.Ctx, make([]nodes.Received, 0, 2))
+		r.WantOutage(err, "JMSXGroupID", "drop_group_id")
+		r.Must(s.Close())
+
+		e.Selector = "JMSType = 'a'"
+		s = r.Source(e)
+		plain := r.Receive(s, 1)
+		r.WantBodies(plain, "plain")
+		r.Ack(s, plain...)
+		r.Must(s.Close())
+
+		e.Selector, e.Own = "", &SourceSettings{DropGroupID: true}
+		r.WantBodies(r.Receive(r.Source(e), 1), "grouped")
 	})
 }

@@ -1,7 +1,6 @@
 package stomp
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,15 +26,15 @@ type subscription struct {
 	SourceSettings
 	dialer *dialer
 	from   nodes.Destination
+	// redelivers says that a connection's unacknowledged messages outlast it.
+	redelivers bool
 }
 
 func (sub *subscription) open(ctx context.Context, link nodes.Link) (nodes.Source, error) {
-	// ActiveMQ allows one connection for each client id. A durable subscription has its own.
-	session, err := sub.dialer.open(ctx, cmp.Or(sub.ClientID, link.Identity), link)
+	s, err := sub.connectAlone(ctx, link)
 	if err != nil {
 		return nil, err
 	}
-	s := newSource(session, sub, sub.from, link)
 	err = sub.checkHonoured(s.dialect)
 	switch {
 	case err != nil:

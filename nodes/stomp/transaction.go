@@ -4,57 +4,53 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"strconv"
 
-	"flowbridge/internal/message"
 	"flowbridge/internal/stompclient"
 	"flowbridge/nodes"
 )
 
-// transactionBytes keeps a transaction well within a queue's memory limit. One
-// that is past it waits for room that only its own commit could make.
-const transactionBytes = 512 << 10
+const (
+	// transactionBytes keeps a transaction well within a queue's memory limit. One
+	// that is past it waits for room that only its own commit could make.
+	transactionBytes = 512 << 10
+	// echoQueue is particular to the connection, as every temporary queue is.
+	echoQueue = "/temp-queue/echo"
+)
 
-// A transactionalSink sends to ActiveMQ, which syncs its journal once for each
-// receipt, but only once for a whole transaction.
+// A transactionalSink sends to ActiveMQ, which syncs its journal for each frame that
+// asks for a receipt, even within a transaction, and for each commit.
 //
-// The broker commits the rest of a transaction in which it refused a SEND, so
-// COMMIT is written only when the answer to every SEND is known.
+// The broker may commit the rest of a transaction in which it refused a SEND, so
+// COMMIT is written only when every SEND is known to have been taken. One echo shows
+// that for all of them. If it shows an error instead, the transaction is written
+// again with receipts, which tell whose error it is.
 type transactionalSink struct {
 	*sink
 	transactions int
 	lastCommit   *stompclient.Batch
+	// A login that may not have a temporary queue has askedForEchoes, but no echoes.
+	askedForEchoes, echoes bool
 
 	// These serve checkpoints.
 	watching *stompclient.Batch
 	taken    []string
 }
 
-type transaction struct {
-	name   header
-	frames *stompclient.Batch
-	flight []sent
-}
-
-func (s *transactionalSink) begin(size int) *transaction {
-	s.transactions++
-	t := &transaction{header{Name: "transaction", Value: strconv.Itoa(s.transactions)}, s.NewBatch(), make([]sent, 0, size)}
-	_ = t.frames.Add("BEGIN", false, t.name) // nothing in it can be wrong
-	return t
-}
-
 func (s *transactionalSink) Send(ctx context.Context, batch []nodes.Delivery) (nodes.Wait, error) {
 	for {
-		t := s.begin(len(batch))
-		for ; len(batch) > 0 && t.frames.Size() < transactionBytes; batch = batch[1:] {
-			t.flight = s.add(t.frames, t.flight, &batch[0], t.name.Value)
-		}
-		if err := s.stage(ctx, t); err != nil {
+		var count int
+		f, err := s.stage(ctx, len(batch), func(f *flight) error {
+			for count = 0; count < len(batch) && f.Size() < transactionBytes; count++ {
+				s.add(f, &batch[count])
+			}
+			return nil
+		})
+		if err != nil {
 			return nil, err
 		}
-		wait, err := s.commit(ctx, t)
-		if err != nil || len(batch) == 0 {
+		wait, err := s.commit(ctx, f)
+		if batch = batch[count:]; err != nil || len(batch) == 0 {
 			return wait, err
 		}
 		if err := wait(ctx); err != nil {
@@ -63,22 +59,48 @@ func (s *transactionalSink) Send(ctx context.Context, batch []nodes.Delivery) (n
 	}
 }
 
-// stage writes a transaction, and fails what the broker refuses. After an error it
-// must not be committed; the broker rolls it back when the connection ends.
-func (s *transactionalSink) stage(ctx context.Context, t *transaction) error {
-	err := s.watchingForStall(ctx, func(ctx context.Context) error {
-		return cmp.Or(t.frames.Write(ctx), t.frames.Wait(ctx))
-	})
-	var outage error
-	for i, d := range t.flight {
-		if answer := t.frames.Answer(i); isRefusal(answer) {
-			outage = cmp.Or(outage, s.refuse(d, answer))
+// stage writes a transaction of about size frames, and fails the deliveries that the broker
+// refuses. After an error it must not be committed; the broker rolls it back when the connection ends.
+func (s *transactionalSink) stage(ctx context.Context, size int, fill func(*flight) error) (*flight, error) {
+	if size > 1 && !s.askedForEchoes {
+		err := s.watchingForStall(ctx, func(ctx context.Context) error { return s.ListenForEchoes(ctx, echoQueue) })
+		if s.askedForEchoes, s.echoes = true, err == nil; err != nil && !isRefusal(err) {
+			return nil, err
 		}
 	}
-	return cmp.Or(outage, s.broken(err))
+	f := s.newFlight(size)
+	f.echoed = s.echoes
+	err := s.write(ctx, f, fill)
+	if err == nil && f.echoed && f.Answer(0) != nil {
+		spoilt := f.transaction
+		f = s.newFlight(size)
+		if err = s.Request(ctx, "ABORT", spoilt); err == nil {
+			err = s.write(ctx, f, fill)
+		}
+	}
+	var outage error
+	for i := 0; i < len(f.sent) && !f.echoed; i++ {
+		if answer := f.Answer(i); isRefusal(answer) {
+			outage = cmp.Or(outage, s.refuse(f.sent[i], answer))
+		}
+	}
+	return f, cmp.Or(outage, s.broken(err))
 }
 
-func (s *transactionalSink) commit(ctx context.Context, t *transaction) (nodes.Wait, error) {
+// write begins a transaction, and waits for the answers to what fill puts in it.
+func (s *transactionalSink) write(ctx context.Context, f *flight, fill func(*flight) error) error {
+	s.transactions++
+	f.transaction = header{Name: "transaction", Value: strconv.Itoa(s.transactions)}
+	if err := errors.Join(f.Add("BEGIN", false, f.transaction), fill(f)); err != nil {
+		return nodes.Outage(err)
+	}
+	if f.echoed {
+		f.AddEcho(echoQueue)
+	}
+	return s.watchingForStall(ctx, func(ctx context.Context) error { return cmp.Or(f.Write(ctx), f.Wait(ctx)) })
+}
+
+func (s *transactionalSink) commit(ctx context.Context, f *flight) (nodes.Wait, error) {
 	// If the last commit failed, this one would overtake its messages.
 	if s.lastCommit != nil {
 		if err := s.lastCommit.Result(ctx); err != nil {
@@ -86,7 +108,7 @@ func (s *transactionalSink) commit(ctx context.Context, t *transaction) (nodes.W
 		}
 	}
 	b := s.NewBatch()
-	if err := errors.Join(b.Add("COMMIT", true, t.name), b.Write(ctx)); err != nil {
+	if err := errors.Join(b.Add("COMMIT", true, f.transaction), b.Write(ctx)); err != nil {
 		return nil, outageIfRefused(err)
 	}
 	s.lastCommit = b
@@ -94,61 +116,11 @@ func (s *transactionalSink) commit(ctx context.Context, t *transaction) (nodes.W
 		if err := s.watchingForStall(ctx, b.Result); err != nil {
 			return outageIfRefused(err)
 		}
-		for _, d := range t.flight {
+		for _, d := range f.sent {
 			if d.Verdict == nodes.InDoubt {
 				d.Confirm()
 			}
 		}
 		return nil
 	}, nil
-}
-
-func (s *transactionalSink) TakeCheckpoint(ctx context.Context, queueName string) ([]byte, error) {
-	if s.watching == nil {
-		s.watching = s.NewBatch()
-		err := s.watching.Add("SUBSCRIBE", true, header{Name: "destination", Value: s.address(nodes.Queue.Named(queueName))},
-			header{Name: "id", Value: "checkpoint"}, header{Name: "ack", Value: "client-individual"})
-		if err = errors.Join(err, s.watching.Write(s.closed)); err != nil {
-			return nil, outageIfRefused(err)
-		}
-	}
-	if err := s.watching.Result(ctx); err != nil {
-		return nil, outageIfRefused(err)
-	}
-	frames, err := s.Take(ctx, nil, 1)
-	if err != nil {
-		return nil, outageIfRefused(err)
-	}
-	s.taken = append(s.taken, frames[0].Get("ack"))
-	return frames[0].Body, nil
-}
-
-func (s *transactionalSink) Commit(ctx context.Context, batch []nodes.Delivery, queueName string, checkpoint []byte) error {
-	t := s.begin(len(batch))
-	for i := range batch {
-		t.flight = s.add(t.frames, t.flight, &batch[i], t.name.Value)
-	}
-	if len(t.flight) < len(batch) {
-		return nil
-	}
-	err := s.composer.compose(t.frames, &message.Message{Body: checkpoint}, nodes.Queue.Named(queueName), t.name.Value)
-	for _, id := range s.taken {
-		err = errors.Join(err, t.frames.Add("ACK", true, header{Name: "id", Value: id}, t.name))
-	}
-	if err != nil {
-		return nodes.Outage(err)
-	}
-	if err := s.stage(ctx, t); err != nil || slices.ContainsFunc(t.flight, func(d sent) bool { return d.Verdict == nodes.Failed }) {
-		return err
-	}
-	// What is left to have been refused is the checkpoint's own part.
-	if err := t.frames.Result(ctx); err != nil {
-		return nodes.Outage(err)
-	}
-	wait, err := s.commit(ctx, t)
-	if err != nil {
-		return err
-	}
-	s.taken = nil
-	return wait(ctx)
 }
