@@ -187,6 +187,8 @@ func (a *adapter) dispatch(frame []any) {
 	delete(a.calls, id)
 	a.mu.Unlock()
 	switch {
+	case s != nil && frame[0] == "notice":
+		s.notice(frame[2].(string))
 	case s != nil:
 		s.end(fmt.Errorf("the connection was lost: %s", a.output.hide(frame[2].(string))))
 	case call == nil: // news of a session that is closed

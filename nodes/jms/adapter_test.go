@@ -1,6 +1,7 @@
 package jms
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -8,10 +9,12 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"flowbridge/internal/testbroker"
 	"flowbridge/nodes"
+	"flowbridge/nodes/nodetest"
 	"flowbridge/schema"
 )
 
@@ -50,8 +53,8 @@ func TestAKilledAdapterLosesNothing(t *testing.T) {
 	r, name := sharedRig(t, testbroker.ActiveMQ5), testbroker.Name(t)
 	r.ownJVM()
 	r.fill(name, "a", "b")
-	first, sink := r.source(queue(name)), r.sink(queue(name))
-	r.ack(first, r.receive(first, 2)[0])
+	first, sink := r.Source(queue(name)), r.Sink(queue(name))
+	r.Ack(first, r.Receive(first, 2)[0])
 	expect(t, "adapters for a source and a sink", len(r.started()), 1)
 	pid := r.started()[0]
 	for _, file := range []string{"cmdline", "environ"} {
@@ -61,14 +64,14 @@ func TestAKilledAdapterLosesNothing(t *testing.T) {
 
 	process, _ := os.FindProcess(pid)
 	testbroker.Must(t, process.Kill())
-	expectOutage(t, <-r.lost, "adapter was killed")
+	r.WantOutage(<-r.Lost, "adapter was killed")
 	batch := deliveries(name, text("x"))
-	_, err := sink.Send(r.context(), batch)
-	expectOutage(t, err, "adapter was killed")
+	_, err := sink.Send(r.Ctx, batch)
+	r.WantOutage(err, "adapter was killed")
 	expect(t, "verdict", batch[0].Verdict, nodes.InDoubt)
 
-	again := r.source(queue(name)).(*source)
-	m := r.receive(again, 1)[0].Message
+	again := r.Source(queue(name)).(*source)
+	m := r.Receive(again, 1)[0].Message
 	expect(t, "what comes again", []any{string(m.Body), m.Headers.Redelivered}, []any{"b", true})
 
 	again.adapter.stopIfUnused()
@@ -78,6 +81,23 @@ func TestAKilledAdapterLosesNothing(t *testing.T) {
 		again.adapter.stopIfUnused()
 		return !running(r.started()[1])
 	})
+}
+
+func TestFlowsOnTheSameJarsShareOneJVM(t *testing.T) {
+	t.Parallel()
+	r := sharedRig(t, testbroker.ActiveMQ6)
+	r.ownJVM()
+	var flows sync.WaitGroup
+	for range 20 {
+		name := testbroker.Name(t)
+		flows.Go(func() {
+			_, sourceErr := r.OpenSource(queue(name))
+			_, sinkErr := r.OpenSink(queue(name))
+			r.Same("failures", errors.Join(sourceErr, sinkErr), nil)
+		})
+	}
+	flows.Wait()
+	r.Same("adapters", len(r.started()), 1)
 }
 
 func TestAdapterEndsWhenItsInputDoes(t *testing.T) {
@@ -124,17 +144,17 @@ func TestWrongSettingsNameTheirCause(t *testing.T) {
 		t.Run(want, func(t *testing.T) {
 			r := newRig(t, b)
 			spoil(r)
-			_, err := r.openSink(queue("orders"))
-			expectOutage(t, err, want)
+			_, err := r.OpenSink(queue("orders"))
+			r.WantOutage(err, want)
 		})
 	}
 }
 
 func TestAWrongPasswordIsNamed(t *testing.T) {
 	onEach(t, everyKind, func(r *rig) {
-		r.connection.Password = "wrong-s3cret"
-		_, err := r.openSink(queue("orders"))
-		expectOutage(r, err, "the login was refused")
+		r.Connection.Password = "wrong-s3cret"
+		_, err := r.OpenSink(queue("orders"))
+		r.WantOutage(err, "the login was refused")
 	})
 }
 
@@ -144,10 +164,10 @@ func TestDestinationsFromJNDIOrByName(t *testing.T) {
 		r, name := sharedRig(t, kind), testbroker.Name(t)
 		jndi := r.viaJNDI(testbroker.Shared(t, kind).Provider(t))
 		jndi.Properties = map[string]schema.Secret{"queue.Orders": schema.Secret(name)}
-		r.sendAll("Orders", text("looked up"))
-		expect(t, "a computed name that JNDI lacks", r.send(r.sink(computedQueue), deliveries(name, text("x"))), []string{"refused"})
+		r.Put("Orders", text("looked up"))
+		r.sendMixed(r.Sink(queue(nodetest.Computed)), "R", deliveries(name, text("x")))
 		jndi.Destinations = "name"
-		r.sendAll(name, text("by name"))
+		r.Put(name, text("by name"))
 		expect(t, "delivered", r.bodies(name), []any{"looked up", "by name"})
 	}
 }
@@ -155,11 +175,12 @@ func TestDestinationsFromJNDIOrByName(t *testing.T) {
 func TestAProviderCannotShowSecrets(t *testing.T) {
 	t.Setenv("MQ_PASSWORD", "environment-s3cret")
 	r := foreignRig(t)
-	r.connection.Username = "quoted"
+	r.Connection.Username = "quoted"
 	r.settings.Factory.Properties["brokerURL"] += "?jms.password=url%2Ds3cret&jms.userName=u"
 	r.settings.Java.Properties = map[string]schema.Secret{"store.name": "keys.jks", "store.password": "store-s3cret"}
-	_, err := r.openSink(queue("orders"))
-	expectOutage(t, err, "no entry with *****", "environment null", "store keys.jks locked by *****")
+	_, err := r.OpenSink(queue("orders"))
+	r.WantOutage(err, "no entry with *****", "environment null", "store keys.jks locked by *****")
+	r.Same("a secret shows", strings.Contains(err.Error(), "s3cret"), false)
 	testbroker.Eventually(t, "its output is logged", func() bool {
 		return strings.Contains(r.log.String(), "logging in with *****") && strings.Contains(r.log.String(), "past System.out: *****")
 	})

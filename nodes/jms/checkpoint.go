@@ -20,10 +20,8 @@ type checkpointer struct {
 	holding bool
 }
 
-func checkpointAddress(queue string) []any { return []any{"state queue", queue} }
-
 func (c *checkpointer) TakeCheckpoint(ctx context.Context, queue string) ([]byte, error) {
-	address := checkpointAddress(queue)
+	address := ownQueue(queue)
 	if c.queue == "" {
 		// Left half done, this would leave a second consumer to compete with the next.
 		limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), openTimeout)
@@ -78,7 +76,7 @@ func (c *checkpointer) Commit(ctx context.Context, batch []nodes.Delivery, queue
 	if len(parcels) < len(batch) {
 		return nil
 	}
-	item, _ := outgoing(checkpointAddress(queue), &message.Message{Body: checkpoint}, false) // plain bytes always fit
+	item, _ := outgoing(ownQueue(queue), &message.Message{Body: checkpoint}, false) // plain bytes always fit
 	err := c.commit(ctx, parcels, item)
 	c.holding = false
 	f, rolledBack := errors.AsType[*failure](err)
@@ -86,7 +84,7 @@ func (c *checkpointer) Commit(ctx context.Context, batch []nodes.Delivery, queue
 	case !rolledBack || f.stage == "connection":
 		return err
 	case f.index == len(parcels):
-		return nodes.Outage(fmt.Errorf("cannot write the checkpoint: %w", explainAddress(checkpointAddress(queue), f)))
+		return nodes.Outage(fmt.Errorf("cannot write the checkpoint: %w", explainAddress(ownQueue(queue), f)))
 	case f.index >= 0:
 		return c.blame(parcels[f.index], f)
 	case len(parcels) == 1:

@@ -24,7 +24,8 @@ func TestConformance(t *testing.T) {
 					TypedProperties: true, Hops: true, Binary: true, Window: true, Computed: true,
 					Topics: true, Durable: true, Selectors: true, Browse: true, Replies: true, ExactlyOnce: true,
 				},
-				Cut: func(*testing.T) { proxy.Cut() },
+				Cut:    func(*testing.T) { proxy.Cut() },
+				Strand: func(*testing.T) { proxy.Strand() },
 				Stall: func(*testing.T) func() {
 					proxy.Stall()
 					return proxy.Restore

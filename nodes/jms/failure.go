@@ -9,7 +9,7 @@ import (
 
 // A failure is a Java exception, with its secrets hidden.
 type failure struct {
-	// stage says how far the work had come: jndi, factory or login when
+	// stage says how far the work had come: jndi, factory, client id or login when
 	// connecting; read when receiving; address, build, send or commit for a batch
 	// that was rolled back; and else connection.
 	stage string
@@ -27,6 +27,7 @@ func (f *failure) Error() string {
 var (
 	missingClass = regexp.MustCompile(`ClassNotFoundException|NoClassDefFoundError`)
 	missingName  = regexp.MustCompile(`NameNotFoundException`)
+	badClientID  = regexp.MustCompile(`InvalidClientIDException`)
 	newerJava    = regexp.MustCompile(`UnsupportedClassVersionError`)
 	denied       = regexp.MustCompile(`SecurityException|AuthenticationException|SaslException`)
 	noSuchPlace  = regexp.MustCompile(`InvalidDestinationException|NameNotFoundException|NonExistentQueue|DestinationDoesNotExist`)
@@ -62,5 +63,5 @@ func explainAddress(address []any, err error) error {
 	if missingName.MatchString(err.Error()) {
 		return fmt.Errorf("JNDI has no %s named %q; give its JNDI name, or set `destinations: name` under jms.jndi: %w", address[0], address[1], err)
 	}
-	return fmt.Errorf("%s %s: %w", address[0], address[1], err)
+	return fmt.Errorf("%s %s: %w", strings.TrimPrefix(address[0].(string), "own "), address[1], err)
 }

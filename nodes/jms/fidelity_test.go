@@ -2,6 +2,7 @@ package jms
 
 import (
 	"bytes"
+	"errors"
 	"math"
 	"strings"
 	"testing"
@@ -12,17 +13,18 @@ import (
 	"flowbridge/internal/message"
 	"flowbridge/internal/testbroker"
 	"flowbridge/nodes"
+	"flowbridge/nodes/nodetest"
 )
 
 // bridge moves messages from one queue to another, and returns them as the flow saw them.
 func bridge(from, to *rig, sent ...testbroker.JMSMessage) (ids []string, seen []*message.Message, got []testbroker.JMSMessage) {
 	in, out := testbroker.Name(from), testbroker.Name(to)
 	ids = from.far.Send(testbroker.Queue(in), sent...)
-	for _, received := range from.receive(from.source(queue(in)), len(sent)) {
+	for _, received := range from.Receive(from.Source(queue(in)), len(sent)) {
 		testbroker.Must(from, received.Err)
 		seen = append(seen, received.Message)
 	}
-	to.sendAll(out, seen...)
+	to.Put(out, seen...)
 	return ids, seen, to.far.ReceiveN(testbroker.Queue(out), len(sent))
 }
 
@@ -93,7 +95,7 @@ func TestConversionRules(t *testing.T) {
 			},
 		}
 		name := testbroker.Name(r)
-		r.sendAll(name, m)
+		r.Put(name, m)
 
 		got := r.far.Browse(testbroker.Queue(name), 1)[0]
 		expect(r, "priority", *got.Priority, 9)
@@ -110,7 +112,7 @@ func TestConversionRules(t *testing.T) {
 			expect(r, name, got.Properties[name], value)
 		}
 
-		back := r.receive(r.source(queue(name)), 1)[0].Message
+		back := r.Receive(r.Source(queue(name)), 1)[0].Message
 		expect[any](r, "body", back.Data, map[string]any{"nested": "[1]", "wide": "\U0001F600"})
 		for name, want := range map[string]any{"emoji": "\x00\U0001F600", "x-trace.id": "t", "JMSPriority": "high", "or": "o", "none": nil} {
 			value, found := back.Properties.Get(name)
@@ -126,8 +128,7 @@ func TestWhatJMSCannotHoldCostsOnlyItself(t *testing.T) {
 	onEach(t, everyKind, func(r *rig) {
 		name, expired := testbroker.Name(r), text("late")
 		expired.Headers.Expires = time.Now().Add(-time.Second)
-		expect(r, "outcomes", r.send(r.sink(queue(name)), deliveries(name, text("a"), text("\xff"), text("b"), unholdable, expired, text("c"))),
-			[]string{"sent", "bad", "sent", "bad", "bad", "sent"})
+		r.sendMixed(r.Sink(queue(name)), "CBCBBC", deliveries(name, text("a"), text("\xff"), text("b"), unholdable, expired, text("c")))
 		expect(r, "delivered", r.bodies(name), []any{"a", "b", "c"})
 	})
 }
@@ -138,8 +139,8 @@ func TestObjectsAreNeverDeserialised(t *testing.T) {
 			r.settings.Factory.Properties["useCompression"] = "true"
 		}
 		name, notAnObject := testbroker.Name(r), &message.Message{BodyType: message.Object, Body: []byte("\xac\xed reading this would throw")}
-		r.sendAll(name, notAnObject)
-		got := r.receive(r.source(queue(name)), 1)[0]
+		r.Put(name, notAnObject)
+		got := r.Receive(r.Source(queue(name)), 1)[0]
 		expect(r, "message", []any{got.Err, got.Message.BodyType, got.Message.Body}, []any{nil, message.Object, notAnObject.Body})
 	})
 }
@@ -147,37 +148,62 @@ func TestObjectsAreNeverDeserialised(t *testing.T) {
 func TestABodyWithNoJMSTypeIsBytes(t *testing.T) {
 	t.Parallel()
 	r, name := sharedRig(t, testbroker.Artemis), testbroker.Name(t)
-	s := r.source(queue(name))
+	s := r.Source(queue(name))
 	url := string(r.settings.Factory.Properties["brokerURL"])
 	r.run("java", quickJVM[0], "-cp", r.classPath(), "testdata/CoreSender.java", url, testbroker.User, testbroker.Password, name, "untyped")
-	m := r.receive(s, 1)[0].Message
+	m := r.Receive(s, 1)[0].Message
 	expect(t, "message", []any{m.BodyType, string(m.Body)}, []any{message.Bytes, "untyped"})
 }
 
-func TestAnUnknownProvidersObjectStaysOnItsQueue(t *testing.T) {
+func TestAnUnknownProvidersObjectIsMovedWhole(t *testing.T) {
+	t.Parallel()
+	r, name, aside := foreignRig(t), testbroker.Name(t), testbroker.Name(t)
+	objects := []any{testbroker.Object{Value: "first"}, testbroker.Object{Value: []any{"untrusted"}}, testbroker.Object{Value: "last"}}
+	r.fill(name, objects[0], "a", objects[1], "b")
+	e := queue(name)
+	e.Own = &sourceSettings{UnreadableQueue: aside}
+	s := r.Source(e)
+	got := r.Receive(s, 2)
+	r.WantBodies(got, "a b")
+	r.Ack(s, got...)
+
+	// No later message comes to commit this one.
+	r.fill(name, objects[2])
+	go func() { _, _ = s.Receive(r.Ctx, make([]nodes.Received, 0, 1)) }()
+	for range objects {
+		nodetest.ErrorSays(t, errors.New(nodetest.Await(t, "a notice", r.Notices)), aside)
+	}
+	_ = s.Close()
+	r.awaitBodies(aside, objects...)
+	r.awaitBodies(name)
+}
+
+func TestAnUnknownProvidersObjectStaysIfItCannotBeMoved(t *testing.T) {
 	t.Parallel()
 	r := foreignRig(t)
 	name := testbroker.Name(t)
 	r.fill(name, "a", "b", testbroker.Object{Value: "opaque"}, "c")
-	plan := r.sourcePlan(queue(name))
+	e := queue(name)
+	e.Own = &sourceSettings{UnreadableQueue: "bad?name=%"}
+	plan := r.PlanSource(e)
 	var delivered []string
 	for range 3 {
-		s, err := plan.Open(r.context(), r.link)
+		s, err := plan.Open(r.Ctx, r.Link)
 		testbroker.Must(t, err)
 		for err == nil {
 			var batch []nodes.Received
-			batch, err = s.Receive(r.context(), make([]nodes.Received, 0, 10))
+			batch, err = s.Receive(r.Ctx, make([]nodes.Received, 0, 10))
 			for _, received := range batch {
 				delivered = append(delivered, string(received.Message.Body))
 			}
-			r.ack(s, batch...)
+			r.Ack(s, batch...)
 		}
-		expectOutage(t, err, "object body", "message ID:", "selector")
+		r.WantOutage(err, "object body", "message ID:", "bad?name", "selector")
 		_ = s.Close()
 	}
 	expect(t, "delivered", delivered, []string{"a", "b"})
 	r.awaitBodies(name, testbroker.Object{Value: "opaque"}, "c")
 
 	object := &message.Message{BodyType: message.Object, Body: []byte{0xac}}
-	expect(t, "outcomes", r.send(r.sink(queue(name)), deliveries(name, object, text("d"))), []string{"bad", "sent"})
+	r.sendMixed(r.Sink(queue(name)), "BC", deliveries(name, object, text("d")))
 }

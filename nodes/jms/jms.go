@@ -44,8 +44,11 @@ func planSource(load nodes.Load, e nodes.Endpoint) nodes.SourcePlan {
 	}
 	flow, _ := load.Names()
 	p.subscription, p.redelivers = cmp.Or(e.Durable, flow), plan.Redelivers
-	own := e.Own.(*sourceSettings).ClientID
-	p.client = clientID{cmp.Or(own, e.DefaultClientID(load)), own != ""}
+	own := e.Own.(*sourceSettings)
+	p.client = clientID{cmp.Or(own.ClientID, e.DefaultClientID(load)), own.ClientID != ""}
+	if !e.Browse && !e.Temporary {
+		p.aside = ownQueue(own.UnreadableQueue)
+	}
 
 	plan.Open, plan.UniqueIDs, plan.Finite = p.open, true, e.Browse
 	if e.Durable != "" {
@@ -63,6 +66,9 @@ func planSink(load nodes.Load, e nodes.Endpoint) nodes.SinkPlan {
 	plan.Open = func(ctx context.Context, link nodes.Link) (nodes.Sink, error) { return p.open(ctx, link) }
 	return plan
 }
+
+// ownQueue is the address of a queue whose name flowbridge chose, which JNDI need not know.
+func ownQueue(name string) []any { return []any{"own queue", name} }
 
 // address names a destination for the adapter.
 func address(e nodes.Endpoint, name string) []any {

@@ -39,6 +39,7 @@ type session struct {
 	// unwatch keeps the end from being reported as a loss.
 	unwatch func() bool
 	closing sync.Once
+	notice  func(advice string)
 
 	// individualMode is the session mode that acknowledges single messages, or 0.
 	individualMode int32
@@ -56,7 +57,7 @@ func (p *provider) open(ctx context.Context, link nodes.Link, client clientID, p
 	if err != nil {
 		return nodes.Outage(err)
 	}
-	s := &session{adapter: a, unwatch: func() bool { return false }}
+	s := &session{adapter: a, notice: link.Notice, unwatch: func() bool { return false }}
 	s.ended, s.end = context.WithCancelCause(a.ended)
 	s.id = register(a, a.sessions, s)
 	select {
@@ -79,6 +80,18 @@ func (p *provider) open(ctx context.Context, link nodes.Link, client clientID, p
 	}
 	s.unwatch = context.AfterFunc(s.ended, func() { link.Lost(context.Cause(s.ended)) })
 	return nil
+}
+
+// visit connects only for as long as work, if there is any, takes.
+func (p *provider) visit(ctx context.Context, link nodes.Link, client clientID, work func(context.Context, *session) error) error {
+	link.Lost = func(error) {}
+	return p.open(ctx, link, client, func(ctx context.Context, s *session) error {
+		defer s.Close()
+		if work == nil {
+			return nil
+		}
+		return work(ctx, s)
+	})
 }
 
 func (p *provider) connect(ctx context.Context, s *session, client clientID, window int) error {

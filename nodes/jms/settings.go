@@ -40,7 +40,8 @@ type javaSettings struct {
 }
 
 type sourceSettings struct {
-	ClientID string `json:"client_id" doc:"The JMS client id. For a durable subscription that is not shared, the default is FLOW.DURABLE."`
+	ClientID        string `json:"client_id" doc:"The JMS client id. For a durable subscription that is not shared, the default is FLOW.DURABLE."`
+	UnreadableQueue string `json:"unreadable_queue" default:"flowbridge.unreadable" doc:"The queue that takes, whole, a message whose body the provider's client cannot give. While there is no such queue, the source stops at that message."`
 }
 
 // A provider is a connection's settings, in the form that the adapter takes.

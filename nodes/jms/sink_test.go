@@ -9,6 +9,7 @@ import (
 
 	"flowbridge/internal/testbroker"
 	"flowbridge/nodes"
+	"flowbridge/nodes/nodetest"
 	"flowbridge/schema"
 )
 
@@ -19,26 +20,25 @@ func TestRepliesReachAnotherClientsTemporaryQueue(t *testing.T) {
 		}
 		service, waiting, gone := testbroker.Name(r), r.far.TemporaryQueue(), r.far.TemporaryQueue()
 		r.far.Send(testbroker.Queue(service), testbroker.JMSMessage{ReplyTo: waiting.Destination}, testbroker.JMSMessage{ReplyTo: gone.Destination})
-		requests := r.receive(r.source(queue(service)), 2)
+		requests := r.Receive(r.Source(queue(service)), 2)
 		gone.Close()
 		here, away := requests[0].Message.Headers.ReplyTo, requests[1].Message.Headers.ReplyTo
-		outcomes := r.send(r.sink(nodes.Endpoint{Replies: true}),
+		r.sendMixed(r.Sink(nodes.Endpoint{Replies: true}), "CCRBC",
 			deliveries(here, text("1"), text("2")), deliveries(away, text("lost")), deliveries("a,b", text("two")), deliveries(here, text("3")))
-		expect(r, "outcomes", outcomes, []string{"sent", "sent", "refused", "bad", "sent"})
 		for _, want := range []any{"1", "2", "3"} {
 			expect(r, "reply", waiting.Receive().Body, want)
 		}
-		expect(r, "connections lost", len(r.lost), 0)
+		expect(r, "connections lost", len(r.Lost), 0)
 	})
 }
 
 func TestAServiceAnswersToOurTemporaryQueue(t *testing.T) {
 	onEach(t, everyKind, func(r *rig) {
-		service, answers, request := testbroker.Name(r), r.source(nodes.Endpoint{Temporary: true}), text("question")
+		service, answers, request := testbroker.Name(r), r.Source(nodes.Endpoint{Temporary: true}), text("question")
 		request.Headers.ReplyTo = answers.(nodes.ReplyQueue).ReplyTo()
-		r.sendAll(service, request)
+		r.Put(service, request)
 		r.far.Send(r.far.Receive(testbroker.Queue(service)).ReplyTo, testbroker.JMSMessage{Body: "answer"})
-		expect(r, "answer", string(r.receive(answers, 1)[0].Message.Body), "answer")
+		expect(r, "answer", string(r.Receive(answers, 1)[0].Message.Body), "answer")
 	})
 }
 
@@ -48,17 +48,16 @@ func TestRefusalsAndAFullQueue(t *testing.T) {
 		"securityRoles.barred.users.createAddress=true", "securityRoles.barred.users.createDurableQueue=true",
 		"addressSettings.small.maxSizeMessages=1", "addressSettings.small.addressFullMessagePolicy=FAIL",
 	}}))
-	computed := r.sink(computedQueue)
-	outcomes := r.send(computed, deliveries("open", text("a"), text("b")), deliveries("barred", text("x")), deliveries("open", text("c")))
-	expect(t, "outcomes", outcomes, []string{"sent", "sent", "refused", "sent"})
+	computed := r.Sink(queue(nodetest.Computed))
+	r.sendMixed(computed, "CCRC", deliveries("open", text("a"), text("b")), deliveries("barred", text("x")), deliveries("open", text("c")))
 	expect(t, "delivered", r.bodies("open"), []any{"a", "b", "c"})
 
-	_, err := r.sink(queue("barred")).Send(r.context(), deliveries("barred", text("x")))
-	expectOutage(t, err, "permission")
+	_, err := r.Sink(queue("barred")).Send(r.Ctx, deliveries("barred", text("x")))
+	r.WantOutage(err, "permission")
 
 	batch := deliveries("small", text("1"), text("2"), text("3"), text("4"))
-	_, err = computed.Send(r.context(), batch)
-	expectOutage(t, err, "full")
+	_, err = computed.Send(r.Ctx, batch)
+	r.WantOutage(err, "full")
 	var confirmed []any
 	for _, d := range batch {
 		if d.Verdict == nodes.Confirmed {
@@ -72,27 +71,27 @@ func TestCheckpointCommitsWithItsBatch(t *testing.T) {
 	onEach(t, everyKind, func(r *rig) {
 		name, state := testbroker.Name(r), testbroker.Name(r)
 		open := func() (nodes.Sink, nodes.Checkpointer) {
-			s := r.sink(nodes.Endpoint{Queue: named(name), ExactlyOnce: true})
+			s := r.Sink(nodes.Endpoint{Queue: queue(name).Queue, ExactlyOnce: true})
 			return s, s.(nodes.Checkpointer)
 		}
 		take := func(c nodes.Checkpointer, want string) {
 			r.Helper()
-			got, err := c.TakeCheckpoint(r.context(), state)
+			got, err := c.TakeCheckpoint(r.Ctx, state)
 			testbroker.Must(r, err)
 			expect(r, "checkpoint", string(got), want)
 		}
 		s, c := open()
-		soon, cancel := context.WithTimeout(r.context(), 200*time.Millisecond)
+		soon, cancel := context.WithTimeout(r.Ctx, 200*time.Millisecond)
 		defer cancel()
 		if _, err := c.TakeCheckpoint(soon, state); !errors.Is(err, context.DeadlineExceeded) {
 			r.Fatalf("an empty state queue gave %v", err)
 		}
-		testbroker.Must(r, c.Commit(r.context(), nil, state, []byte("0")))
+		testbroker.Must(r, c.Commit(r.Ctx, nil, state, []byte("0")))
 		take(c, "0")
-		testbroker.Must(r, c.Commit(r.context(), deliveries(name, text("a")), state, []byte("1")))
+		testbroker.Must(r, c.Commit(r.Ctx, deliveries(name, text("a")), state, []byte("1")))
 		take(c, "1")
 		failing := deliveries(name, text("b"), unholdable)
-		testbroker.Must(r, c.Commit(r.context(), failing, state, []byte("2")))
+		testbroker.Must(r, c.Commit(r.Ctx, failing, state, []byte("2")))
 		expect(r, "verdicts", []nodes.Verdict{failing[0].Verdict, failing[1].Verdict}, []nodes.Verdict{nodes.InDoubt, nodes.Failed})
 		_ = s.Close()
 
@@ -112,8 +111,8 @@ func TestExactlyOnceAsksTheClientWhetherItFailsOver(t *testing.T) {
 		r := sharedRig(t, kind)
 		properties := r.settings.Factory.Properties
 		properties["brokerURL"] = schema.Secret(strings.Replace(url, "URL", string(properties["brokerURL"]), 1))
-		p := planProvider(nil, nodes.Endpoint{Connection: r.connection})
-		_, err := (&sinkPlan{provider: p, endpoint: nodes.Endpoint{ExactlyOnce: true}}).open(r.context(), r.link)
-		expectOutage(t, err, "reconnects unnoticed")
+		p := planProvider(nil, nodes.Endpoint{Connection: r.Connection})
+		_, err := (&sinkPlan{provider: p, endpoint: nodes.Endpoint{ExactlyOnce: true}}).open(r.Ctx, r.Link)
+		r.WantOutage(err, "reconnects unnoticed")
 	}
 }

@@ -21,8 +21,10 @@ const (
 
 type sourcePlan struct {
 	*provider
-	endpoint     nodes.Endpoint
-	address      []any
+	endpoint nodes.Endpoint
+	address  []any
+	// aside is the address for unreadable messages, or nil.
+	aside        []any
 	subscription string
 	client       clientID
 	redelivers   bool
@@ -35,11 +37,7 @@ type sourcePlan struct {
 func (p *sourcePlan) open(ctx context.Context, link nodes.Link) (nodes.Source, error) {
 	s := &source{plan: p, bytes: min(batchBytes, max(link.WindowBytes, 1))}
 	s.progress = newProgress(int64(link.Window), p.readable.Load())
-	client := p.client
-	if client.id == "" && !p.endpoint.Shared { // a client id would rename a shared subscription
-		client.id = link.Identity
-	}
-	err := p.provider.open(ctx, link, client, func(ctx context.Context, opened *session) error {
+	err := p.openAlone(ctx, link, func(ctx context.Context, opened *session) error {
 		s.session = opened
 		return s.consume(ctx)
 	})
@@ -53,10 +51,7 @@ func (p *sourcePlan) open(ctx context.Context, link nodes.Link) (nodes.Source, e
 }
 
 func (p *sourcePlan) unsubscribe(ctx context.Context) error {
-	link := nodes.Link{Log: slog.Default(), Lost: func(error) {}}
-	var opened *session
-	err := p.provider.open(ctx, link, p.client, func(ctx context.Context, s *session) (err error) {
-		opened = s
+	err := p.visit(ctx, nodes.Link{Log: slog.Default()}, p.client, func(ctx context.Context, s *session) (err error) {
 		if _, err = s.call(ctx, "session", autoAcknowledge); err == nil {
 			_, err = s.call(ctx, "unsubscribe", p.subscription)
 		}
@@ -65,7 +60,7 @@ func (p *sourcePlan) unsubscribe(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("cannot remove the subscription %s: %w", p.subscription, err)
 	}
-	return opened.Close()
+	return nil
 }
 
 // A source acknowledges in one of three ways, by its session's mode: single
@@ -102,14 +97,17 @@ func (s *source) consume(ctx context.Context) error {
 	if _, err := s.call(ctx, "session", s.mode); err != nil {
 		return err
 	}
-	var selector any
-	if e.Selector != "" {
-		selector = e.Selector
-	}
-	replyTo, err := s.call(ctx, "consume", map[string]any{
-		"how": consumerKind(e), "address": s.plan.address, "selector": selector, "subscription": s.plan.subscription,
+	settings := map[string]any{
+		"how": consumerKind(e), "address": s.plan.address, "subscription": s.plan.subscription,
 		"individual": s.mode != transacted && s.mode != autoAcknowledge,
-	})
+	}
+	if e.Selector != "" {
+		settings["selector"] = e.Selector
+	}
+	if s.plan.aside != nil {
+		settings["aside"] = s.plan.aside
+	}
+	replyTo, err := s.call(ctx, "consume", settings)
 	switch {
 	case err == nil:
 		s.replyTo = replyTo.(string)
@@ -174,7 +172,7 @@ func (s *source) fetch(ctx context.Context, most int) (err error) {
 	s.asked = nil
 	if f, ok := errors.AsType[*failure](a.err); ok && f.stage == "read" {
 		s.plan.readable.Store(s.progress.unacknowledged() + int64(f.index))
-		return nodes.Outage(fmt.Errorf("cannot read %w; it stays with the provider: move it, or pass it over with a selector", f))
+		return nodes.Outage(fmt.Errorf("cannot read %w; it stays with the provider: make the queue for unreadable messages, or pass it over with a selector", f))
 	}
 	if a.err == nil && a.result == nil {
 		return io.EOF

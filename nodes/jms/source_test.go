@@ -17,10 +17,10 @@ func TestSingleMessagesAreAcknowledged(t *testing.T) {
 	onEach(t, everyKind[:3], func(r *rig) {
 		name := testbroker.Name(r)
 		r.fill(name, "a", "b", "c", "d")
-		s := r.source(queue(name))
-		got := r.receive(s, 4)
-		r.ack(s, got[1], got[3])
-		testbroker.Must(r, s.(nodes.Syncer).Sync(r.context()))
+		s := r.Source(queue(name))
+		got := r.Receive(s, 4)
+		r.Ack(s, got[1], got[3])
+		testbroker.Must(r, s.(nodes.Syncer).Sync(r.Ctx))
 		_ = s.Close()
 		r.awaitBodies(name, "a", "c")
 	})
@@ -31,21 +31,21 @@ func TestLockStepAcknowledgesNothingEarly(t *testing.T) {
 	r := sharedRig(t, testbroker.OpenMQ)
 	name := testbroker.Name(t)
 	r.fill(name, "a", "b", "c")
-	s := r.source(queue(name))
+	s := r.Source(queue(name))
 	// The engine may want a later message before it finishes an earlier one.
-	got := append(r.receive(s, 1), r.receive(s, 1)...)
-	r.ack(s, got[1])
-	if err := s.(nodes.Syncer).Sync(r.context()); !errors.Is(err, nodes.ErrSyncLater) {
+	got := append(r.Receive(s, 1), r.Receive(s, 1)...)
+	r.Ack(s, got[1])
+	if err := s.(nodes.Syncer).Sync(r.Ctx); !errors.Is(err, nodes.ErrSyncLater) {
 		t.Errorf("Sync with a message unfinished gave %v", err)
 	}
 	_ = s.Close()
 	r.awaitBodies(name, "a", "b", "c")
 
-	s = r.source(queue(name))
-	got = r.receive(s, 2)
-	r.ack(s, got[1])
-	r.ack(s, got[0])
-	testbroker.Must(t, s.(nodes.Syncer).Sync(r.context()))
+	s = r.Source(queue(name))
+	got = r.Receive(s, 2)
+	r.Ack(s, got[1])
+	r.Ack(s, got[0])
+	testbroker.Must(t, s.(nodes.Syncer).Sync(r.Ctx))
 	_ = s.Close()
 	r.awaitBodies(name, "c")
 }
@@ -55,11 +55,11 @@ func TestLockStepSparesAMessageThatTheEngineHasNotSeen(t *testing.T) {
 	r := sharedRig(t, testbroker.OpenMQ)
 	name := testbroker.Name(t)
 	r.fill(name, "a", "b")
-	s := r.source(queue(name)).(*source)
-	first := r.receive(s, 1)
-	_, err := s.call(r.context(), "receive", int32(1), int32(1), int32(60_000)) // as one that outlived its Receive
+	s := r.Source(queue(name)).(*source)
+	first := r.Receive(s, 1)
+	_, err := s.call(r.Ctx, "receive", int32(1), int32(1), int32(60_000)) // as one that outlived its Receive
 	testbroker.Must(t, err)
-	r.ack(s, first...)
+	r.Ack(s, first...)
 	_ = s.Close()
 	r.awaitBodies(name, "a", "b")
 }
@@ -97,20 +97,20 @@ func TestSharedSubscription(t *testing.T) {
 	onEach(t, []testbroker.Kind{testbroker.Artemis, testbroker.OpenMQ}, func(r *rig) {
 		for _, durable := range []string{"", testbroker.Name(r)} {
 			name := testbroker.Name(r)
-			e := nodes.Endpoint{Topic: named(name), Durable: durable, Shared: true}
-			first, second := r.source(e), r.source(e)
+			e := nodes.Endpoint{Topic: nodetest.Topic(name).Topic, Durable: durable, Shared: true}
+			first, second := r.Source(e), r.Source(e)
 			r.far.SendNumbered(testbroker.Topic(name), 1, 1, 0)
 			_ = first.Close()
-			r.ack(second, r.receive(second, 1)...)
+			r.Ack(second, r.Receive(second, 1)...)
 			_ = second.Close()
 			if durable != "" {
-				testbroker.Must(r, r.sourcePlan(e).Unsubscribe(r.context()))
+				testbroker.Must(r, r.PlanSource(e).Unsubscribe(r.Ctx))
 			}
 		}
 	})
 	onEach(t, everyKind[:2], func(r *rig) {
-		_, err := r.sourcePlan(nodes.Endpoint{Topic: named("t"), Shared: true}).Open(r.context(), r.link)
-		expectOutage(r, err, "no shared subscriptions")
+		_, err := r.OpenSource(nodes.Endpoint{Topic: nodetest.Topic("t").Topic, Shared: true})
+		r.WantOutage(err, "no shared subscriptions")
 	})
 }
 
@@ -118,9 +118,9 @@ func TestBrowseConsumesNothing(t *testing.T) {
 	onEach(t, everyKind, func(r *rig) {
 		name := testbroker.Name(r)
 		r.far.SendNumbered(testbroker.Queue(name), 0, 500, 0)
-		s := r.source(nodes.Endpoint{Queue: named(name), Browse: true, Selector: "n >= 10"})
-		r.receive(s, 490)
-		if batch, err := s.Receive(r.context(), make([]nodes.Received, 0, 1)); !errors.Is(err, io.EOF) {
+		s := r.Source(nodes.Endpoint{Queue: queue(name).Queue, Browse: true, Selector: "n >= 10"})
+		r.Receive(s, 490)
+		if batch, err := s.Receive(r.Ctx, make([]nodes.Received, 0, 1)); !errors.Is(err, io.EOF) {
 			r.Errorf("after the last message: %v, %v", batch, err)
 		}
 		expect(r, "messages left", len(r.far.Browse(testbroker.Queue(name), 1000)), 500)
@@ -129,8 +129,8 @@ func TestBrowseConsumesNothing(t *testing.T) {
 
 func TestABadSelectorShowsAtOnce(t *testing.T) {
 	onEach(t, everyKind, func(r *rig) {
-		_, err := r.sourcePlan(nodes.Endpoint{Queue: named(testbroker.Name(r)), Selector: "n = = 1"}).Open(r.context(), r.link)
-		expectOutage(r, err, "InvalidSelectorException")
+		_, err := r.OpenSource(nodes.Endpoint{Queue: queue(testbroker.Name(r)).Queue, Selector: "n = = 1"})
+		r.WantOutage(err, "InvalidSelectorException")
 	})
 }
 
@@ -139,15 +139,15 @@ func TestABacklogKeepsItsOrderAcrossReconnects(t *testing.T) {
 		name, next := testbroker.Name(r), int32(0)
 		r.far.SendNumbered(testbroker.Queue(name), 0, 4000, 0)
 		for range 4 {
-			s := r.source(queue(name))
-			got := r.receive(s, 700)
+			s := r.Source(queue(name))
+			got := r.Receive(s, 700)
 			for _, received := range got {
 				if n, _ := received.Message.Properties.Get("n"); n != next {
 					r.Fatalf("got message %v in place of %d", n, next)
 				}
 				next++
 			}
-			r.ack(s, got...)
+			r.Ack(s, got...)
 			_ = s.Close()
 		}
 	})

@@ -5,6 +5,7 @@ import java.util.Map;
 import java.util.zip.InflaterInputStream;
 import javax.jms.Connection;
 import javax.jms.Destination;
+import javax.jms.JMSException;
 import javax.jms.MapMessage;
 import javax.jms.Message;
 import javax.jms.MessageConsumer;
@@ -13,6 +14,12 @@ import javax.jms.Session;
 
 /** The OpenWire client of ActiveMQ Classic. */
 final class ActiveMQ extends Provider {
+    /** This client would let it be replaced. */
+    @Override
+    boolean hasClientID(Connection connection) throws JMSException {
+        return connection.getClientID() != null;
+    }
+
     @Override
     void prepare(Connection connection, int window) throws Exception {
         // Otherwise the client itself discards a message that was handed back six times.

@@ -11,7 +11,8 @@ import java.util.concurrent.TimeUnit;
  * joined and run as one source file, so they keep to Java 11 and to the JMS 1.1 interfaces.
  *
  * <p>A request is [call, link, operation, arguments...]. It is answered with ["done", call, result]
- * or ["failed", call, stage, index, text]. ["lost", link, text] and ["alive"] come unasked.
+ * or ["failed", call, stage, index, text]. ["lost", link, text], ["notice", link, text] and
+ * ["alive"] come unasked.
  */
 final class Adapter {
     private Adapter() {}

@@ -13,7 +13,7 @@ import javax.jms.Topic;
 import javax.naming.Context;
 import javax.naming.NamingException;
 
-/** Turns names into destinations and back. An address is [kind, name]; the kinds are queue, topic, reply and state queue. */
+/** Turns names into destinations and back. An address is [kind, name]; the kinds are queue, topic, reply and own queue. */
 final class Destinations {
     // JMS has no way from a temporary queue's name back to the queue, and some providers none for any
     // queue. So the objects are kept, for all links to the same broker.
@@ -34,7 +34,7 @@ final class Destinations {
 
     Destination find(List<?> address) throws Exception {
         String name = (String) address.get(1);
-        if (address.get(0).equals("state queue")) {
+        if (address.get(0).equals("own queue")) {
             return findEitherWay(false, name);
         }
         if (!address.get(0).equals("reply")) {

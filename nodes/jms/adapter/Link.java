@@ -95,7 +95,9 @@ final class Link {
             String user = (String) settings.get("username");
             connection = user.isEmpty() ? factory.createConnection() : factory.createConnection(user, (String) settings.get("password"));
             provider = Provider.of(connection);
+            stage = "client id";
             identify((String) settings.get("clientID"), (Boolean) settings.get("clientIDChosen"));
+            stage = "login";
             probe(); // some clients log in only when they must
             provider.prepare(connection, (Integer) settings.get("window"));
             connection.setExceptionListener(this::onException);
@@ -112,7 +114,7 @@ final class Link {
 
     private void identify(String clientID, boolean chosen) throws JMSException {
         try {
-            if (!clientID.isEmpty()) {
+            if (!clientID.isEmpty() && (chosen || !provider.hasClientID(connection))) {
                 connection.setClientID(clientID);
             }
         } catch (javax.jms.IllegalStateException fixedByTheFactory) {
@@ -120,6 +122,11 @@ final class Link {
                 throw fixedByTheFactory;
             }
         }
+    }
+
+    /** Tells the operator something. */
+    void notice(String advice) {
+        pipe.write("notice", id, advice);
     }
 
     /** Throws if the connection is broken. */

@@ -59,10 +59,13 @@ final class Pipe {
             case 'F': return from.getFloat();
             case 'D': return from.getDouble();
             case 'T':
+                int size = from.getInt();
+                from.position(from.position() + size);
+                return new String(from.array(), from.position() - size, size, StandardCharsets.UTF_8);
             case 'Y':
                 byte[] bytes = new byte[from.getInt()];
                 from.get(bytes);
-                return tag == 'T' ? new String(bytes, StandardCharsets.UTF_8) : bytes;
+                return bytes;
             case 'L':
                 List<Object> list = new ArrayList<>();
                 for (int n = from.getInt(); n > 0; n--) {

@@ -1,6 +1,7 @@
 import java.util.List;
 import javax.jms.Connection;
 import javax.jms.Destination;
+import javax.jms.JMSException;
 import javax.jms.Message;
 import javax.jms.MessageConsumer;
 import javax.jms.Session;
@@ -13,10 +14,17 @@ class Provider {
                 case "org.apache.activemq.ActiveMQConnection": return new ActiveMQ();
                 case "org.apache.activemq.artemis.jms.client.ActiveMQConnection": return new Artemis();
                 case "com.sun.messaging.jmq.jmsclient.ConnectionImpl": return new WithBodyField("messageBody");
+                case "com.ibm.mq.jms.MQConnection":
+                case "com.ibm.mq.jakarta.jms.MQConnection": return new IbmMq();
                 default: continue;
             }
         }
         return new Provider();
+    }
+
+    /** Whether the factory gave the connection a client id. The standard way to find out is that setting another fails. */
+    boolean hasClientID(Connection connection) throws JMSException {
+        return false;
     }
 
     void prepare(Connection connection, int window) throws Exception {}

@@ -7,9 +7,15 @@ import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Proxy;
 import org.apache.activemq.ActiveMQConnectionFactory;
 
-/** A provider that the adapter does not know, with bad habits: it prints, and it quotes passwords. */
+/** A provider that the adapter does not know, with bad habits: it prints, it quotes passwords, and it may refuse client ids. */
 public final class Foreign extends ActiveMQConnectionFactory {
     private static final PrintStream RAW = new PrintStream(new FileOutputStream(FileDescriptor.out), true);
+
+    private boolean clientIDs = true;
+
+    public void setClientIDs(boolean allowed) {
+        clientIDs = allowed;
+    }
 
     @Override
     public Connection createConnection(String user, String password) throws JMSException {
@@ -21,6 +27,9 @@ public final class Foreign extends ActiveMQConnectionFactory {
         }
         Connection real = super.createConnection(user, password);
         return (Connection) Proxy.newProxyInstance(getClass().getClassLoader(), new Class<?>[] {Connection.class}, (proxy, method, arguments) -> {
+            if (method.getName().equals("setClientID") && !clientIDs) {
+                throw new jakarta.jms.InvalidClientIDException("this login may set no client id");
+            }
             try {
                 return method.invoke(real, arguments);
             } catch (InvocationTargetException e) {
