@@ -74,7 +74,7 @@ func (in *inlet) advance() {
 func (in *inlet) connect() {
 	f, plan, open := in.flow, in.node.Source, in.node.openSource
 	window := f.plan.Window
-	if f.pause != "" && plan.Redelivers {
+	if f.pause != "" && plan.Redelivers && !plan.Overflows {
 		// What is fetched beyond `resume --count` goes back, which brokers count against it.
 		window = min(window, max(f.allowance, 1))
 	}

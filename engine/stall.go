@@ -84,7 +84,7 @@ func (in *inlet) shouldClose() bool {
 	if in.retired() || in.resting || f.stopping() {
 		return true
 	}
-	if !in.node.Source.Redelivers {
+	if !in.node.Source.Redelivers || in.node.Source.Overflows {
 		return false
 	}
 	if in.impatient() && !in.exhausted && in.room() <= 0 {

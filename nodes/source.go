@@ -22,6 +22,9 @@ type SourcePlan struct {
 	Redelivers bool
 	// Patient says that a message may stay unacknowledged for any time.
 	Patient bool
+	// Overflows says that the broker soon drops what waits for a source that is
+	// away, so a pause leaves this one connected.
+	Overflows bool
 	// AcksInOrder makes the engine acknowledge only the finished prefix.
 	AcksInOrder bool
 	// UniqueIDs says that headers.message_id is unique and survives redelivery.

@@ -87,7 +87,7 @@ func planSource(load nodes.Load, e nodes.Endpoint) nodes.SourcePlan {
 		s.filter = "$share/" + e.Durable + "/" + s.filter
 		identity = s.filter + " " + host
 	}
-	plan := nodes.SourcePlan{Name: description, Redelivers: s.durable, Patient: true, AcksInOrder: true}
+	plan := nodes.SourcePlan{Name: description, Redelivers: s.durable, Patient: true, AcksInOrder: true, Overflows: !s.keepsToWindow}
 	if s.durable {
 		flow, _ := load.Names()
 		s.clientID = cmp.Or(s.clientID, fmt.Sprintf("%s.%s.%.4x", flow, e.Durable, sha256.Sum256([]byte(identity))))
