@@ -152,6 +152,41 @@ func TestMQTTLosesNothingWhenItRestartsAndTheEngineIsKilled(t *testing.T) {
 	expectAll(t, b, windowsInDoubt, func() []byte { return nodetest.Await(t, "a message", reader.Received).Payload })
 }
 
+func TestAPausedMQTTFlowOutlastsMosquittosQueue(t *testing.T) {
+	t.Parallel()
+	mosquitto := testbroker.Private(t, testbroker.Mosquitto, testbroker.Options{})
+	b := testbridge.Run(t, `{connections: {m: %q}, nodes: [{source: {connection: m, topic: in, durable: d}}, {sink: discard}]}`, mosquitto.URL(testbroker.MQTT))
+	b.Command("pause", "flow")
+	writer := mosquitto.MQTT(t)
+	for range streamLength {
+		writer.Publish(&paho.Publish{Topic: "in", QoS: 1, Payload: make([]byte, 5000)})
+	}
+	b.Command("resume", "flow")
+	b.Await("flow", "to deliver each message", func(s engine.FlowStatus) bool { return s.Nodes[1].Out == streamLength })
+
+	b.Command("pause", "flow")
+	b.Command("unsubscribe", "flow/source")
+	b.Command("resume", "flow")
+	b.AwaitRunning()
+	if notices := b.Status()[0].Nodes[0].Notices; len(notices) > 0 {
+		t.Errorf("got %v", notices)
+	}
+}
+
+func TestARequestOnAnMQTTTopicIsAnswered(t *testing.T) {
+	t.Parallel()
+	mosquitto := testbroker.Private(t, testbroker.Mosquitto, testbroker.Options{})
+	service, asker := mosquitto.MQTT(t).Subscribe("service"), mosquitto.MQTT(t).Subscribe("answers")
+	testbridge.Run(t, `{connections: {m: %q}, nodes: [{source: {connection: m, topic: in}}, {request: {connection: m, topic: service}}, {sink: reply}]}`,
+		mosquitto.URL(testbroker.MQTT))
+	asker.Publish(&paho.Publish{Topic: "in", QoS: 1, Payload: []byte("why?"), Properties: &paho.PublishProperties{ResponseTopic: "answers"}})
+	asked := nodetest.Await(t, "the request", service.Received).Properties
+	service.Publish(&paho.Publish{Topic: asked.ResponseTopic, QoS: 1, Payload: []byte("because"), Properties: &paho.PublishProperties{CorrelationData: asked.CorrelationData}})
+	if got := nodetest.Await(t, "the answer", asker.Received); string(got.Payload) != "because" {
+		t.Errorf("got %q", got.Payload)
+	}
+}
+
 func TestJetStreamLosesNothingWhenItRestartsAndTheEngineIsKilled(t *testing.T) {
 	for delivery, mostRepeats := range map[string]int{"at-least-once": windowsInDoubt, "exactly-once": 0} {
 		t.Run(delivery, func(t *testing.T) {

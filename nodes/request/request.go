@@ -27,6 +27,7 @@ var Kind = nodes.StepKind{
 type Settings struct {
 	Connection string        `json:"connection" doc:"The connection on which the service listens."`
 	Queue      schema.Text   `json:"queue" doc:"The queue that the service reads. It may hold {{ expression }}."`
+	Topic      schema.Text   `json:"topic" doc:"The topic that the service reads, in place of a queue, as on MQTT."`
 	ReplyQueue schema.Text   `json:"reply_queue" doc:"A queue for the answers, which nothing else may read. A temporary one is made unless this is set."`
 	HTTP       *http.Request `json:"http" doc:"The web service to ask, in place of a connection and a queue: a URL, or an object with a url."`
 	Timeout    time.Duration `json:"timeout" default:"30s" doc:"How long to wait for each answer. After that the request expires, and counts as refused."`
@@ -51,8 +52,8 @@ func plan(load nodes.Load, settings any) nodes.StepPlan {
 	case s.HTTP != nil:
 		refuseQueueSettings(load, s)
 		step.Gate = s.HTTP.Plan(load, s.Timeout, answered)
-	case s.Connection == "" || s.Queue.Value == nil:
-		load.Problem("", "a request needs a `connection` and a `queue`, or else `http`", "write `{connection: NAME, queue: NAME}` or `{http: URL}`")
+	case s.Connection == "" || (s.Queue.Value == nil) == (s.Topic.Value == nil):
+		load.Problem("", "a request needs a `connection` and a `queue` or a `topic`, or else `http`", "write `{connection: NAME, queue: NAME}` or `{http: URL}`")
 	default:
 		s.InFlight = cmp.Or(s.InFlight, defaultInFlight)
 		step.Gate = planQueue(load, s, merge)
@@ -61,23 +62,27 @@ func plan(load nodes.Load, settings any) nodes.StepPlan {
 }
 
 func refuseQueueSettings(load nodes.Load, s *Settings) {
-	if s.Connection != "" || s.Queue.Value != nil || s.ReplyQueue.Value != nil {
-		load.Problem("http", "a request goes to `http` or to a queue, not both", "remove `connection`, `queue` and `reply_queue`")
+	if s.Connection != "" || s.Queue.Value != nil || s.Topic.Value != nil || s.ReplyQueue.Value != nil {
+		load.Problem("http", "a request goes to `http` or to a queue, not both", "remove `connection`, `queue`, `topic` and `reply_queue`")
 	}
 	if s.InFlight > 0 {
 		load.Problem("in_flight", "`in_flight` is for a request to a queue", "use `concurrency`")
 	}
 }
 
-// planQueue asks over any connector that has queues, through its own sink and source.
+// planQueue asks through a connector's own sink and source.
 func planQueue(load nodes.Load, s *Settings, merge merger) *nodes.SinkPlan {
 	connection := load.Connection("connection", s.Connection)
 	if connection == nil {
 		return &nodes.SinkPlan{}
 	}
 	sink, source := connection.Connector.Sink, connection.Connector.Source
-	if sink == nil || source == nil || !slices.Contains(sink.Honours, "queue") || !slices.Contains(source.Honours, "queue") {
-		load.Problem("connection", connection.Connector.Name+" has no queues, which a request needs", "")
+	needed := "topic"
+	if s.Queue.Value != nil || s.ReplyQueue.Value != nil {
+		needed = "queue"
+	}
+	if sink == nil || source == nil || !slices.Contains(sink.Honours, needed) || !slices.Contains(source.Honours, needed) {
+		load.Problem("connection", connection.Connector.Name+" has no "+needed+"s, which this request needs", "")
 		return &nodes.SinkPlan{}
 	}
 	var replyTo string
@@ -95,7 +100,7 @@ func planQueue(load nodes.Load, s *Settings, merge merger) *nodes.SinkPlan {
 		}
 	}
 	requests := sink.Plan(load, nodes.Endpoint{
-		Connection: connection, Own: schema.New(sink.Settings), Queue: s.Queue, Declare: true,
+		Connection: connection, Own: schema.New(sink.Settings), Queue: s.Queue, Topic: s.Topic, Declare: true,
 	})
 	answers := source.Plan(load, nodes.Endpoint{
 		Connection: connection, Own: schema.New(source.Settings), Queue: s.ReplyQueue, Declare: true, Temporary: replyTo == "",
