@@ -78,9 +78,16 @@ func TestLazyReadEqualsPlainDecode(t *testing.T) {
 	var reader Reader
 	rapid.Check(t, func(t *rapid.T) {
 		m := &message.Message{Body: []byte(drawJSON(t, 3))}
-		for range rapid.SampledFrom([]int{3, 3, 4 * searchesBeforeIndex}).Draw(t, "") {
+		whole := plain(t, json.RawMessage(m.Body))
+		// Enough searches for each wide object to get its index, or none.
+		for range rapid.SampledFrom([]int{0, searchesBeforeIndex}).Draw(t, "") {
+			for _, path := range []Path{{{Name: "zz"}}, {{Name: "a"}, {Name: "zz"}}, {{Item: true}, {Name: "zz"}}} {
+				reader.Raw(m, path)
+			}
+		}
+		for range 3 {
 			path := drawPath(t, ".a", ".ab", ".c", "[0]", "[-1]", "[2]")
-			want, steps := plain(t, json.RawMessage(m.Body)), 0
+			want, steps := whole, 0
 			for _, step := range path {
 				list, _ := want.([]any)
 				if object, ok := want.(map[string]any); ok && !step.Item {
@@ -137,10 +144,11 @@ func TestEditThatMatchesNothingKeepsEveryByte(t *testing.T) {
 
 func TestValidityAgreesWithTheStandardLibrary(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		text := []byte(drawJSON(t, 2))
+		// Without the long parts, in which most faults would land.
+		text := []byte(strings.NewReplacer("long ", "", wide, "[[], {}]").Replace(drawJSON(t, 3)))
 		i := rapid.IntRange(0, len(text)-1).Draw(t, "")
 		rest := text[min(len(text), i+rapid.SampledFrom([]int{0, 1, 999}).Draw(t, "")):]
-		text = bytes.Join([][]byte{text[:i], rest}, []byte(pick(t, "", ",", `"`, `\`, "0", "e", ".", "-", "}", "]", "\x00", "\n", "\xff")))
+		text = bytes.Join([][]byte{text[:i], rest}, []byte(pick(t, "", ",", `"`, `\`, "0", "e", ".", "-", "{", "[", "}", "]", ":", " ", "\x00", "\n", "\xff")))
 		if err := new(document).load(text); (err == nil) != (json.Valid(text) && utf8.Valid(text)) {
 			t.Fatalf("%q: %v", text, err)
 		}

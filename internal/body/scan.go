@@ -3,6 +3,7 @@ package body
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 	"unicode/utf8"
 
 	"flowbridge/internal/message"
@@ -110,8 +111,12 @@ func (d *document) scanValue(i int) int {
 
 // note adds the member that follows from, and returns the start of its value.
 func (d *document) note(from int, keyed bool) int {
-	d.members = append(d.members, member{from: int32(from)})
+	if len(d.members) == cap(d.members) {
+		d.members = slices.Grow(d.members, len(d.members)) // append would copy a long list five times over
+	}
+	d.members = append(d.members, member{})
 	m, i := &d.members[len(d.members)-1], from
+	m.from = int32(from)
 	if keyed {
 		i = scanKey(d.text, from, m)
 	}

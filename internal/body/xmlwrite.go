@@ -4,28 +4,33 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
+	"unicode"
 
 	"flowbridge/internal/message"
 )
 
 var (
-	xmlName      = regexp.MustCompile(`^[\pL_][\pL\p{Nd}\pM_.-]*(:[\pL_][\pL\p{Nd}\pM_.-]*)?$`)
 	textEscaper  = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "\r", "&#13;")
 	valueEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", `"`, "&quot;", "\r", "&#13;", "\n", "&#10;", "\t", "&#9;")
 )
 
 // CheckXMLName refuses what cannot name an element or an attribute.
 func CheckXMLName(name string) error {
-	plain := name != "" && startsName(name[0])
-	for i := 1; plain && i < len(name); i++ {
-		plain = inName[name[i]]
-	}
-	if !plain && !xmlName.MatchString(name) {
+	prefix, local, prefixed := strings.Cut(name, ":")
+	if !isNamePart(prefix) || prefixed && !isNamePart(local) {
 		return fmt.Errorf("%.40q cannot be a name in XML", name)
 	}
 	return nil
+}
+
+func isNamePart(part string) bool {
+	for i, c := range part {
+		if c != '_' && !unicode.IsLetter(c) && (i == 0 || c != '.' && c != '-' && !unicode.IsDigit(c) && !unicode.IsMark(c)) {
+			return false
+		}
+	}
+	return part != ""
 }
 
 // listItem names the elements of a list that has no name of its own.

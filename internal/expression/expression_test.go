@@ -3,11 +3,14 @@ package expression
 import (
 	"errors"
 	"math"
+	"math/rand/v2"
 	"reflect"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/shopspring/decimal"
 
 	"flowbridge/internal/message"
 )
@@ -291,5 +294,15 @@ func TestATableIsNotCopiedForEachExpression(t *testing.T) {
 	large := Scope{Vars: map[string]any{"table": table}}
 	if made := testing.AllocsPerRun(1, func() { _, _ = Compile("vars.table[text]", large) }); made > 1000 {
 		t.Errorf("%v allocations", made)
+	}
+}
+
+func TestNearestFloatAgreesWithTheLibrary(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 5000 {
+		d := decimal.New(random.Int64()>>random.IntN(63)*int64(1-2*random.IntN(2)), int32(3-random.IntN(30)))
+		if got, want := nearestFloat(d), d.InexactFloat64(); got != want {
+			t.Fatalf("%v became %v, want %v", d, got, want)
+		}
 	}
 }

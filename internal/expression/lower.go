@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/expr-lang/expr/ast"
-	"github.com/shopspring/decimal"
 
 	"flowbridge/internal/body"
 )
@@ -129,7 +128,7 @@ var numberStart = regexp.MustCompile(`^[\d_.]+([eE][-+]?\d+)?`)
 // fraction keeps the digits that a float cannot hold.
 func (l *lowering) fraction(n *ast.FloatNode) ast.Node {
 	exact, err := body.ParseDecimal(strings.ReplaceAll(numberStart.FindString(l.source[l.offset(n):]), "_", ""))
-	if err != nil || exact.Equal(decimal.NewFromFloat(n.Value)) {
+	if err != nil || exact.Equal(body.DecimalOf(n.Value)) {
 		return n
 	}
 	return constant(exact)

@@ -58,62 +58,65 @@ func (l Layout) Ending(file io.Reader, h Header) string {
 
 // appendRow leaves the last line feed to its caller.
 func (l Layout) appendRow(dst []byte, h *Header, m *message.Message) ([]byte, error) {
-	names, cells, err := l.fieldsOf(m)
+	names, cells, err := l.fieldsOf(m, len(h.names))
 	if err != nil {
 		return dst, err
-	}
-	if h.names == nil {
-		*h = Header{dialect: dialect{separator: cmp.Or(l.separator, ',')}, names: names}
-		dst = append(h.appendCells(dst, names), '\n')
 	}
 	if slices.Equal(names, h.names) {
 		return h.appendCells(dst, cells), nil
 	}
-	byName := make(map[string]string, len(names))
-	for i, name := range names {
-		byName[name] = cells[i]
+	if name, found := repeated(names); found {
+		return dst, fmt.Errorf("the body has two fields named %.60q", name)
 	}
-	cells = make([]string, len(h.names))
-	for i, name := range h.names {
-		cells[i] = byName[name]
-		delete(byName, name)
+	if h.names == nil {
+		*h = Header{dialect: dialect{separator: cmp.Or(l.separator, ',')}, names: names}
+		return h.appendCells(append(h.appendCells(dst, names), '\n'), cells), nil
 	}
+	cells, left := arranged(h.names, names, cells)
 	for _, name := range names {
-		if byName[name] != "" {
+		if left[name] != "" {
 			return dst, fmt.Errorf("the header has no column %.60q; remove that field with a `map`, or list those to write in `columns`", name)
 		}
 	}
 	return h.appendCells(dst, cells), nil
 }
 
+// arranged gives a cell for each column, and the cells that have none by name.
+func arranged(columns, names, cells []string) (row []string, left map[string]string) {
+	row, left = make([]string, len(columns)), make(map[string]string, len(names))
+	for i, name := range names {
+		left[name] = cells[i]
+	}
+	for i, name := range columns {
+		row[i] = left[name]
+		delete(left, name)
+	}
+	return row, left
+}
+
 // fieldsOf gives the names and cells of a body, as they are written and read back.
-func (l Layout) fieldsOf(m *message.Message) (names, cells []string, err error) {
+func (l Layout) fieldsOf(m *message.Message, expected int) (names, cells []string, err error) {
 	text, err := new(body.Reader).JSON(m)
 	if err != nil {
 		return nil, nil, err
 	}
+	names, cells = make([]string, 0, expected), make([]string, 0, expected)
 	if object := gjson.ParseBytes(bytes.TrimPrefix(text, byteOrderMark)); object.IsObject() {
 		for name, value := range object.ForEach {
 			names, cells = append(names, name.Str), append(cells, cellOf(value))
 		}
 	}
-	if names == nil {
+	if len(names) == 0 {
 		return nil, nil, errNoFields
 	}
 	if l.columns != nil {
-		chosen := make([]string, len(l.columns))
-		for i, name := range names {
-			if at := slices.Index(l.columns, name); at >= 0 {
-				chosen[at] = cells[i]
-			}
-		}
-		names, cells = slices.Clone(l.columns), chosen
+		cells, _ = arranged(l.columns, names, cells)
+		names = slices.Clone(l.columns)
 	}
 	for i, name := range names {
-		names[i] = cmp.Or(inert(strings.TrimSpace(name)), fmt.Sprint("column_", i+1))
-	}
-	if name, found := repeated(names); found {
-		return nil, nil, fmt.Errorf("the body has two fields named %.60q", name)
+		if names[i] = inert(strings.TrimSpace(name)); names[i] == "" {
+			names[i] = fmt.Sprint("column_", i+1)
+		}
 	}
 	return names, cells, nil
 }

@@ -1,74 +1,71 @@
 package message
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
-	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 )
 
 var errNotUTF8 = errors.New("text that is not UTF-8 cannot be written as JSON")
 
-// plainInJSON is true of the ASCII characters that need no escape.
-var plainInJSON = func() (plain [256]bool) {
-	for c := ' '; c < utf8.RuneSelf; c++ {
-		plain[c] = c != '"' && c != '\\'
+// escapeOf gives the letter that follows a backslash for each byte that needs one.
+var escapeOf = func() (escapes [256]byte) {
+	for c := range ' ' {
+		escapes[c] = 'u'
 	}
-	return plain
+	escapes['"'], escapes['\\'], escapes['\n'], escapes['\r'], escapes['\t'] = '"', '\\', 'n', 'r', 't'
+	return escapes
 }()
+
+// meaningOf gives the byte that a backslash and a letter stand for.
+var meaningOf = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
 
 // AppendJSONString escapes only what JSON requires, so that <, > and & stay
 // readable, and refuses bytes that are not UTF-8 instead of replacing them.
 func AppendJSONString(dst []byte, text string) ([]byte, error) {
-	out, start, checked := append(dst, '"'), 0, false
-	for i := range len(text) {
-		c := text[i]
-		if plainInJSON[c] {
-			continue
-		}
-		if c >= utf8.RuneSelf {
-			if checked = checked || utf8.ValidString(text[i:]); !checked {
-				return dst, errNotUTF8
-			}
-			continue
-		}
-		out, start = append(out, text[start:i]...), i+1
-		switch c {
-		case '"', '\\':
-			out = append(out, '\\', c)
-		case '\n':
-			out = append(out, `\n`...)
-		case '\r':
-			out = append(out, `\r`...)
-		case '\t':
-			out = append(out, `\t`...)
+	plain := 0
+	for plain < len(text) && text[plain] < utf8.RuneSelf && escapeOf[text[plain]] == 0 {
+		plain++
+	}
+	if plain == len(text) {
+		return append(append(append(dst, '"'), text...), '"'), nil
+	}
+	if !utf8.ValidString(text[plain:]) {
+		return dst, errNotUTF8
+	}
+	// Byte by byte, since the text is often JSON itself, with a quote every few bytes.
+	dst = append(append(slices.Grow(dst, len(text)+len(text)/4), '"'), text[:plain]...)
+	for _, c := range []byte(text[plain:]) {
+		switch letter := escapeOf[c]; letter {
+		case 0:
+			dst = append(dst, c)
+		case 'u':
+			dst = fmt.Appendf(dst, `\u%04x`, c)
 		default:
-			out = fmt.Appendf(out, `\u%04x`, c)
+			dst = append(dst, '\\', letter)
 		}
 	}
-	return append(append(out, text[start:]...), '"'), nil
+	return append(dst, '"'), nil
 }
 
 // AppendUnescaped takes what lies between the quotes of a JSON string. It stops
 // at an escape that stands for no character, and returns the rest from there.
 func AppendUnescaped(dst, text []byte) (_, rest []byte) {
-	for {
-		at := bytes.IndexByte(text, '\\')
-		if at < 0 {
-			return append(dst, text...), nil
-		}
-		dst, text = append(dst, text[:at]...), text[at:]
-		if short := strings.IndexByte(`"\/bfnrt`, text[1]); short >= 0 {
-			dst, text = append(dst, "\"\\/\b\f\n\r\t"[short]), text[2:]
-		} else if c, size := escapedRune(text); size > 0 {
-			dst, text = utf8.AppendRune(dst, c), text[size:]
+	for i := 0; i < len(text); i++ {
+		if c := text[i]; c != '\\' {
+			dst = append(dst, c)
+		} else if c = meaningOf[text[i+1]]; c != 0 {
+			dst, i = append(dst, c), i+1
+		} else if character, size := escapedRune(text[i:]); size > 0 {
+			dst, i = utf8.AppendRune(dst, character), i+size-1
 		} else {
-			return dst, text
+			return dst, text[i:]
 		}
 	}
+	return dst, nil
 }
 
 // escapedRune reads \uXXXX, or a surrogate pair of them. The size is 0 for anything else.
