@@ -26,23 +26,24 @@ flows:
           topic: PRICES
           durable: desk
           unique_id: body.id
-          stomp: {client_id: billing, accept_empty: true, inline_maps: true, headers: {activemq.exclusive: "true"}}
+          stomp: {client_id: billing, accept_empty: true, inline_maps: true, drop_group_id: true, headers: {activemq.exclusive: "true"}}
       - sink: {connection: activemq, queue: "PRICES.{{ body.desk }}"}
   jms:
     delivery: at-least-once
     order: strict
     nodes:
-      - source: {connection: weblogic, topic: jms/Prices, durable: desk, jms: {client_id: billing}}
+      - source: {connection: weblogic, topic: jms/Prices, durable: desk, jms: {client_id: billing, unreadable_queue: jms/Unreadable}}
       - sink: {connection: openwire, queue: PRICES}
   kafka:
     use: bridge
     with:
       from: {connection: events, topic: orders, kafka: {group: billing}}
-      to: {connection: events, topic: orders-copy, kafka: {keep_timestamp: true}}
+      to: {connection: cloud, topic: orders-copy, kafka: {keep_timestamp: true}}
   mqtt:
     delivery: at-most-once
     nodes:
       - source: {connection: devices, topic: sensors/+/reading, durable: readings, mqtt: {client_id: bridge-in}}
+      - request: {connection: devices, topic: calibrate, into: body.offset}
       - sink: {connection: devices, topic: "last/{{ body.device }}", mqtt: {client_id: bridge-out, retain: true}}
   nats:
     nodes:
@@ -52,3 +53,7 @@ flows:
     nodes:
       - source: {connection: exchange, topic: trades, durable: book, shared: true}
       - sink: {connection: local, queue: trades}
+  stomp-to-rabbit:
+    nodes:
+      - source: {connection: local, queue: trades}
+      - sink: {connection: rabbit-stomp, queue: trades}

@@ -9,8 +9,10 @@ connections:
   artemis: {url: "amqp10://mq.example.com", amqp10: {duplicate_cache: 10000}}
   activemq: {url: "stomp://mq.example.com", password: "${MQ_PASSWORD}", stomp: {dialect: activemq, text_encoding: java}}
   events: {url: "kafkas://kafka.example.com", username: bridge, password: "${KAFKA_PASSWORD}", kafka: {sasl: scram-sha-512}}
+  cloud: {url: "kafkas://cloud.example.com", username: client, password: "${CLIENT_SECRET}", kafka: {oauth: {url: "https://login.example.com/token", scope: kafka, extensions: {logicalCluster: lkc-1}}}}
+  rabbit-stomp: {url: "stomp://mq1.example.com/shop", stomp: {dialect: rabbitmq, trust_receipts: true}}
   devices: mqtt://mqtt.example.com
-  bus: nats://nats.example.com
+  bus: {url: "nats://nats.example.com", nats: {credentials: "${file:user.creds}"}}
   exchange: local://exchange
   weblogic:
     username: bridge
