@@ -34,7 +34,7 @@ func (r *Reader) Browse(ctx context.Context, queue string, after int64, count, s
 			return errEnough
 		}
 		return nil
-	}, "SELECT id, message FROM queued WHERE queue = ? AND id > ? ORDER BY id LIMIT ?", queue, after, count)
+	}, "SELECT id, message FROM queued WHERE queue = ? AND id > ? ORDER BY id LIMIT ? + 0", queue, after, count) // SQLite plans a bare limit anew each time
 	return found, err
 }
 

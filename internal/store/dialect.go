@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"math/bits"
 	"slices"
 	"strings"
 )
@@ -53,15 +54,16 @@ func refuseNewer(format int) error {
 	return nil
 }
 
-// among yields "IN (?, …)" and its arguments, for a hundred values at a time.
+// among yields "IN (?, …)" and its arguments, for some of the values at a time. It repeats
+// the last up to a power of two, so that there are few statements to prepare.
 func among[T any](values []T) iter.Seq2[string, []any] {
 	return func(yield func(string, []any) bool) {
-		for some := range slices.Chunk(values, 100) {
-			args := make([]any, len(some))
-			for i, value := range some {
-				args[i] = value
+		for some := range slices.Chunk(values, 128) {
+			args := make([]any, 1<<bits.Len(uint(len(some)-1)))
+			for i := range args {
+				args[i] = some[min(i, len(some)-1)]
 			}
-			if !yield("IN (?"+strings.Repeat(",?", len(some)-1)+")", args) {
+			if !yield("IN (?"+strings.Repeat(",?", len(args)-1)+")", args) {
 				return
 			}
 		}
@@ -81,4 +83,19 @@ func appendTo[T any](values *[]T) func(*sql.Rows) error {
 		*values = append(*values, value)
 		return err
 	}
+}
+
+// errEnough ends the reading of rows early.
+var errEnough = errors.New("enough rows")
+
+func eachRow(rows *sql.Rows, row func(*sql.Rows) error) error {
+	defer func() { _ = rows.Close() }()
+	for rows.Next() {
+		if err := row(rows); errors.Is(err, errEnough) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+	return rows.Err()
 }

@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -155,19 +154,4 @@ func (s *Store) release() (err error) {
 func InFolder(dir string) bool {
 	_, err := os.Stat(filepath.Join(dir, databaseFile))
 	return !errors.Is(err, fs.ErrNotExist)
-}
-
-// errEnough ends the reading of rows early.
-var errEnough = errors.New("enough rows")
-
-func eachRow(rows *sql.Rows, row func(*sql.Rows) error) error {
-	defer func() { _ = rows.Close() }()
-	for rows.Next() {
-		if err := row(rows); errors.Is(err, errEnough) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-	}
-	return rows.Err()
 }

@@ -20,6 +20,8 @@ var ErrElsewhere = errors.New("give its URL with --store")
 type Reader struct {
 	db      *sql.DB
 	dialect dialect
+	// queries is db, or its prepared statements, which close with it.
+	queries querier
 }
 
 // OpenReader opens the store at a location without locking or changing it. If there
@@ -67,19 +69,20 @@ func connectReader(location string) (*Reader, error) {
 		if err != nil {
 			return nil, err
 		}
-		return newReader(db, sqlite{}), nil
+		return newReader(db, sqlite{}, &statements{on: db}), nil
 	}
 	config, err := parseURL(location)
 	if err != nil {
 		return nil, err
 	}
-	return newReader(stdlib.OpenDB(*config), postgres{context.Background()}), nil
+	db := stdlib.OpenDB(*config)
+	return newReader(db, postgres{context.Background()}, db), nil
 }
 
-func newReader(db *sql.DB, d dialect) *Reader {
+func newReader(db *sql.DB, d dialect, queries querier) *Reader {
 	db.SetMaxOpenConns(4)
 	db.SetMaxIdleConns(4)
-	return &Reader{db, d}
+	return &Reader{db, d, queries}
 }
 
 // Close releases the reader's files or connections.
@@ -90,7 +93,7 @@ func (r *Reader) each(ctx context.Context, row func(*sql.Rows) error, query stri
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if err := r.dialect.query(r.db, row, query, args); err != nil {
+	if err := r.dialect.query(r.queries, row, query, args); err != nil {
 		return fmt.Errorf("cannot read the store: %w", err)
 	}
 	return nil

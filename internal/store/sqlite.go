@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 
 	_ "modernc.org/sqlite" // the driver
 )
@@ -60,9 +61,9 @@ func connectSQLite(dir, settings string) (*sql.DB, error) {
 }
 
 type sqliteSession struct {
-	db         *sql.DB
-	conn       *sql.Conn
-	statements map[string]*sql.Stmt
+	db   *sql.DB
+	conn *sql.Conn
+	*statements
 }
 
 func openSQLiteSession(dir string) (session, error) {
@@ -76,16 +77,7 @@ func openSQLiteSession(dir string) (session, error) {
 		_ = db.Close()
 		return nil, err
 	}
-	return &sqliteSession{db: db, conn: conn, statements: map[string]*sql.Stmt{}}, nil
-}
-
-func (s *sqliteSession) prepared(query string) (statement *sql.Stmt, err error) {
-	if statement = s.statements[query]; statement == nil {
-		if statement, err = s.conn.PrepareContext(context.Background(), query); err == nil {
-			s.statements[query] = statement
-		}
-	}
-	return statement, err
+	return &sqliteSession{db: db, conn: conn, statements: &statements{on: conn}}, nil
 }
 
 func (s *sqliteSession) exec(query string, args []any) error {
@@ -97,15 +89,7 @@ func (s *sqliteSession) exec(query string, args []any) error {
 }
 
 func (s *sqliteSession) query(row func(*sql.Rows) error, query string, args []any) error {
-	statement, err := s.prepared(query)
-	if err != nil {
-		return err
-	}
-	rows, err := statement.QueryContext(context.Background(), args...)
-	if err != nil {
-		return err
-	}
-	return eachRow(rows, row)
+	return sqlite{}.query(s.statements, row, query, args)
 }
 
 func (s *sqliteSession) begin() error  { return s.exec("BEGIN IMMEDIATE", nil) }
@@ -130,9 +114,43 @@ func (s *sqliteSession) used() (int64, error) {
 func (*sqliteSession) announce(Key) {}
 func (*sqliteSession) interrupt()   {}
 
-func (s *sqliteSession) close() (err error) {
-	for _, statement := range s.statements {
-		err = errors.Join(err, statement.Close())
+func (s *sqliteSession) close() error {
+	return errors.Join(s.statements.close(), s.conn.Close(), s.db.Close())
+}
+
+// statements prepares each query once, since that costs SQLite more than most queries do.
+type statements struct {
+	on interface {
+		PrepareContext(context.Context, string) (*sql.Stmt, error)
 	}
-	return errors.Join(err, s.conn.Close(), s.db.Close())
+	byQuery sync.Map
+}
+
+func (s *statements) prepared(query string) (*sql.Stmt, error) {
+	known, ok := s.byQuery.Load(query)
+	if !ok {
+		statement, err := s.on.PrepareContext(context.Background(), query)
+		if err != nil {
+			return nil, err
+		}
+		if known, ok = s.byQuery.LoadOrStore(query, statement); ok {
+			_ = statement.Close() // another goroutine was first
+		}
+	}
+	return known.(*sql.Stmt), nil
+}
+
+func (s *statements) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+	statement, err := s.prepared(query)
+	if err != nil {
+		return nil, err
+	}
+	return statement.QueryContext(ctx, args...)
+}
+
+func (s *statements) close() (err error) {
+	for _, statement := range s.byQuery.Range {
+		err = errors.Join(err, statement.(*sql.Stmt).Close())
+	}
+	return err
 }
