@@ -33,7 +33,7 @@ type bareTarget interface {
 
 var (
 	bareSources = map[testbroker.Protocol]func(broker *url.URL, queue string, window int) (bareSource, error){
-		amqp091: openAMQPSource, amqp10: openAMQP10Source,
+		amqp091: openAMQPSource, stomp: openSTOMPSource,
 	}
 	bareTargets = map[testbroker.Protocol]func(broker *url.URL, queue string, window int) (bareTarget, error){
 		amqp091: openAMQPTarget, amqp10: openAMQP10Target, stomp: openSTOMPTarget,

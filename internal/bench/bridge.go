@@ -22,7 +22,7 @@ type bridge struct {
 	messages, runs int
 	quorum         bool
 	roundTrip      time.Duration // of the link to the target
-	// onJVM gives brokers and contenders time to warm up.
+	// onJVM adds an untimed run for the brokers to warm up, and leaves the start of each run untimed.
 	onJVM bool
 	// The first of the field is what the others are compared with.
 	field   []contender
@@ -33,7 +33,7 @@ type bridge struct {
 type haul struct {
 	rate           float64 // messages a second
 	cpu, brokerCPU float64 // microseconds for each message
-	peak           float64 // MB
+	peak, private  float64 // MB
 	late           float64 // the percentage of messages that came after a later one
 }
 
@@ -41,7 +41,7 @@ func (h haul) String() string {
 	return figure(h.rate) + " messages a second"
 }
 
-func (b bridge) measure(s settings) (section, error) {
+func (b bridge) measure(s settings) (_ section, err error) {
 	s, b.field = s.or(b.messages, b.runs), s.entrants(b.field)
 	if len(b.field) == 0 {
 		return section{}, nil
@@ -55,7 +55,16 @@ func (b bridge) measure(s settings) (section, error) {
 		j.target.link = testbroker.NewProxy(untilExit{}, j.target.broker.Addr(amqp091))
 		j.target.link.Delay(b.roundTrip / 2)
 	}
-	run := func(c contender) (haul, error) { return b.run(j, c) }
+	lanes := map[string]*lane{}
+	for i, c := range b.field {
+		l, laneErr := newLane(*j, c, i)
+		if laneErr != nil {
+			return section{}, laneErr
+		}
+		defer func() { err = errors.Join(err, l.end(nil)) }()
+		lanes[c.name] = l
+	}
+	run := func(c contender) (haul, error) { return b.run(lanes[c.name]) }
 	if b.onJVM {
 		if _, err := run(b.field[0]); err != nil {
 			return section{}, fmt.Errorf("warming the brokers up with %s: %w", b.field[0].name, err)
@@ -68,28 +77,17 @@ func (b bridge) measure(s settings) (section, error) {
 	return b.report(s, hauls), nil
 }
 
-func (b bridge) run(j *job, c contender) (h haul, err error) {
-	sent := newTally(max(1, j.messages/max(1, c.share)), b.size)
-	if err := j.renew(b.quorum); err != nil {
-		return h, err
+func (b bridge) run(l *lane) (h haul, err error) {
+	backlog := newTally(max(1, l.messages/max(1, l.contender.share)), b.size)
+	if err = l.begin(backlog, b.quorum); err == nil {
+		h, err = b.watch(l.job, l.mover, backlog.count())
 	}
-	if err := j.source.fill(sent); err != nil {
-		return h, fmt.Errorf("filling the source: %w", err)
+	if err != nil || !l.contender.staysWarm {
+		err = l.end(err)
 	}
-	m, err := c.start(j)
-	if err != nil {
-		return h, err
+	if err == nil {
+		h.late, err = l.check(backlog)
 	}
-	if err := during(m, func() (err error) { h, err = b.watch(j, m, sent.count()); return err }); err != nil {
-		return h, err
-	}
-	if arrived, err := j.target.depth(); err != nil || arrived != sent.count() {
-		return h, errors.Join(err, fmt.Errorf("%d messages arrived for %d sent", arrived, sent.count()))
-	}
-	if err := j.target.drain(sent); err != nil {
-		return h, err
-	}
-	h.late, err = sent.lateness(c)
 	return h, err
 }
 
@@ -112,7 +110,7 @@ func (b bridge) watch(j *job, m mover, count int) (haul, error) {
 	}
 	warmUp := 0
 	if b.onJVM {
-		warmUp = count / 3
+		warmUp = count / 4
 	}
 	first, err := reach(warmUp + 1)
 	if err != nil {
@@ -137,6 +135,7 @@ func (b bridge) watch(j *job, m mover, count int) (haul, error) {
 		cpu:       1e6 * last.contender.cpuSince(first.contender) / moved,
 		brokerCPU: 1e6 * last.brokers.cpuSince(first.brokers) / moved,
 		peak:      last.contender.peak,
+		private:   last.contender.private,
 	}, nil
 }
 
@@ -160,10 +159,10 @@ func (b bridge) report(s settings, hauls map[string][]haul) section {
 		title: b.title,
 		method: fmt.Sprintf("%s persistent messages of %s bytes, or fewer for the slowest; medians of %d runs.",
 			whole(s.messages), whole(b.size), s.runs),
-		columns: []string{"", "Messages/s", "Slowest to fastest run", "Of the first row", "CPU µs/message", "Brokers' CPU µs/message", "Peak MB", "Out of order"},
+		columns: []string{"", "Messages/s", "Slowest to fastest run", "Of the first row", "CPU µs/message", "Brokers' CPU µs/message", "Peak MB", "Private MB", "Out of order"},
 	}
 	if b.onJVM {
-		result.method += " The first third of each run is warm-up."
+		result.method += " The first quarter of each run is not timed, and JVMs stay up between runs."
 	}
 	m := medians(hauls)
 	for _, c := range b.field {
@@ -171,7 +170,7 @@ func (b bridge) report(s settings, hauls map[string][]haul) section {
 		result.bars = append(result.bars, bar{c.name, h.rate, h.late > 0})
 		result.rows = append(result.rows, []string{
 			c.name, figure(h.rate), figure(rates[0]) + " to " + figure(rates[len(rates)-1]), percent(100 * h.rate / m.of(b.field[0]).rate),
-			figure(h.cpu), figure(h.brokerCPU), figure(h.peak), percent(h.late),
+			figure(h.cpu), figure(h.brokerCPU), figure(h.peak), figure(h.private), percent(h.late),
 		})
 	}
 	if b.targets != nil {
@@ -190,6 +189,7 @@ func (m medians) of(c contender) haul {
 		cpu:       median(runs, func(h haul) float64 { return h.cpu }),
 		brokerCPU: median(runs, func(h haul) float64 { return h.brokerCPU }),
 		peak:      median(runs, func(h haul) float64 { return h.peak }),
+		private:   median(runs, func(h haul) float64 { return h.private }),
 		late:      median(runs, func(h haul) float64 { return h.late }),
 	}
 }

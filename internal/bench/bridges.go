@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"time"
 
 	"flowbridge/internal/testbroker"
@@ -22,13 +23,23 @@ var (
 	rabbitField = []contender{
 		bareLoop, flowbridge, shovel,
 		{name: "Shovel, inside one broker", start: startDirectShovel},
-		tunedBento, orderlyBento(20),
+		tunedBento, orderlyBento(25),
 	}
 
-	flowbridgeOverJMS = contender{name: "flowbridge, jms", start: startFlowbridge(jms, jms)}
-	camel             = contender{name: "Camel", start: startJava("CamelRoute"), share: 2}
-	jmsBridge         = contender{name: "Artemis's JMS bridge", start: startJava("ArtemisBridge")}
+	camel     = contender{name: "Camel", start: startJava("CamelRoute"), share: 3, staysWarm: true}
+	jmsBridge = contender{name: "Artemis's JMS bridge", start: startJava("ArtemisBridge"), staysWarm: true}
 )
+
+func flowbridgeOver(from, to testbroker.Protocol) contender {
+	return contender{name: fmt.Sprintf("%s, %s to %s", flowbridge.name, from, to), start: startFlowbridge(from, to), staysWarm: to == jms}
+}
+
+// slowOver is for AMQP 1.0 on ActiveMQ, which the broker serves several times slower than its other protocols.
+func slowOver(from, to testbroker.Protocol) contender {
+	c := flowbridgeOver(from, to)
+	c.share = 6
+	return c
+}
 
 func orderlyBento(share int) contender {
 	return contender{name: "Bento, in order", start: startBento(1), share: share}
@@ -36,7 +47,7 @@ func orderlyBento(share int) contender {
 
 var rabbitCopy = bridge{
 	title: "RabbitMQ to RabbitMQ",
-	from:  testbroker.RabbitMQ, to: testbroker.RabbitMQ, size: 256, messages: 60_000, runs: 5,
+	from:  testbroker.RabbitMQ, to: testbroker.RabbitMQ, size: 256, messages: 50_000, runs: 5,
 	field: rabbitField,
 	targets: func(m medians) []target {
 		return []target{
@@ -61,7 +72,7 @@ var rabbitLarge = bridge{
 
 var rabbitFar = bridge{
 	title: "RabbitMQ, over a 20 ms round trip",
-	from:  testbroker.RabbitMQ, to: testbroker.RabbitMQ, size: 256, messages: 40_000, runs: 3, roundTrip: 20 * time.Millisecond,
+	from:  testbroker.RabbitMQ, to: testbroker.RabbitMQ, size: 256, messages: 30_000, runs: 3, roundTrip: 20 * time.Millisecond,
 	field: []contender{bareLoop, flowbridge, shovel, tunedBento, orderlyBento(500)},
 	targets: func(m medians) []target {
 		return []target{m.faster(flowbridge, shovel, 1), m.faster(flowbridge, orderlyBento(0), 5)}
@@ -70,19 +81,18 @@ var rabbitFar = bridge{
 
 var activeMQToArtemis = bridge{
 	title: "ActiveMQ to Artemis",
-	from:  testbroker.ActiveMQ6, to: testbroker.Artemis, size: 256, messages: 40_000, runs: 3, onJVM: true,
-}.beside(amqp10, amqp10, flowbridgeOverJMS, camel, jmsBridge)
+	from:  testbroker.ActiveMQ6, to: testbroker.Artemis, size: 256, messages: 30_000, runs: 3, onJVM: true,
+}.beside(stomp, amqp10, slowOver(amqp10, amqp10), flowbridgeOver(jms, jms), camel, jmsBridge)
 
 var rabbitToActiveMQ = bridge{
 	title: "RabbitMQ to ActiveMQ",
-	from:  testbroker.RabbitMQ, to: testbroker.ActiveMQ6, size: 256, messages: 40_000, runs: 3, onJVM: true,
-}.beside(amqp091, stomp, contender{name: "flowbridge, amqp to jms", start: startFlowbridge(amqp091, jms)}, camel, jmsBridge)
+	from:  testbroker.RabbitMQ, to: testbroker.ActiveMQ6, size: 256, messages: 30_000, runs: 3, onJVM: true,
+}.beside(amqp091, stomp, slowOver(amqp091, amqp10), flowbridgeOver(amqp091, jms), camel, jmsBridge)
 
 // beside sets a bare loop and flowbridge, both over the given protocols, against the others. Meeting either target is enough.
 func (b bridge) beside(from, to testbroker.Protocol, others ...contender) bridge {
-	over := ", " + string(from) + " to " + string(to)
-	bare := contender{name: bareLoop.name + over, start: startBare(from, to)}
-	native := contender{name: flowbridge.name + over, start: startFlowbridge(from, to)}
+	bare := contender{name: fmt.Sprintf("%s, %s to %s", bareLoop.name, from, to), start: startBare(from, to)}
+	native := flowbridgeOver(from, to)
 	b.field = append([]contender{bare, native}, others...)
 	b.targets = func(m medians) []target {
 		best := jmsBridge

@@ -31,8 +31,7 @@ func newRabbitClient(broker *testbroker.Broker, queue string) (_ *rabbitClient, 
 	return c, c.channel.Confirm(false)
 }
 
-// on is the same client for another queue.
-func (c *rabbitClient) on(queue string) *rabbitClient { return &rabbitClient{c.conn, c.channel, queue} }
+func (c *rabbitClient) on(queue string) client { return &rabbitClient{c.conn, c.channel, queue} }
 
 func (c *rabbitClient) renew(quorum bool) error {
 	if _, err := c.channel.QueueDelete(c.queue, false, false, false); err != nil {
@@ -69,8 +68,12 @@ func (c *rabbitClient) fill(t *tally) error {
 	return nil
 }
 
+func (c *rabbitClient) state() (amqp.Queue, error) {
+	return c.channel.QueueDeclarePassive(c.queue, true, false, false, false, nil)
+}
+
 func (c *rabbitClient) depth() (int, error) {
-	state, err := c.channel.QueueDeclarePassive(c.queue, true, false, false, false, nil)
+	state, err := c.state()
 	return state.Messages, err
 }
 
@@ -118,6 +121,8 @@ type jmsClient struct {
 	broker *testbroker.Broker
 	queue  string
 }
+
+func (c jmsClient) on(queue string) client { return jmsClient{c.jms, c.broker, queue} }
 
 // renew has nothing to do: these brokers make a queue on first use, and each run ends with both queues empty.
 func (jmsClient) renew(bool) error { return nil }

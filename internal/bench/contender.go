@@ -20,6 +20,8 @@ type contender struct {
 	unordered bool
 	// share divides the number of messages, for one that is slow.
 	share int
+	// staysWarm keeps one that has a JVM running between its runs, with the code that it has compiled.
+	staysWarm bool
 }
 
 type starter func(*job) (mover, error)

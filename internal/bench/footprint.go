@@ -24,9 +24,9 @@ const (
 // idleFlow takes a number and a version. Each flow has a file and two queues of its own.
 const idleFlow = `import: [connections.yaml]
 nodes:
-  - source: {connection: rabbit, queue: idle.source.%[1]d}
+  - source: {connection: rabbit, queue: bench.source.%[1]d}
   - map: {properties: {version: %[2]d}}
-  - sink: {connection: rabbit, queue: idle.target.%[1]d}
+  - sink: {connection: rabbit, queue: bench.target.%[1]d}
 `
 
 // A footprint is the outcome of one run.
@@ -106,7 +106,8 @@ func (f fleet) prepare() error {
 }
 
 func (f fleet) queues(flow int) (source, target *rabbitClient) {
-	return f.source.rabbit().on(fmt.Sprint("idle.source.", flow)), f.target.rabbit().on(fmt.Sprint("idle.target.", flow))
+	suffix := fmt.Sprint(".", flow)
+	return f.source.sibling(suffix).rabbit(), f.target.sibling(suffix).rabbit()
 }
 
 func (f fleet) save(flow, version int) error {
@@ -117,8 +118,7 @@ func (f fleet) run() (p footprint, err error) {
 	if p.firstMessage, err = medianTime(f.timeFirstMessage); err != nil {
 		return p, fmt.Errorf("starting: %w", err)
 	}
-	const connections, consumers = "length(rabbit_networking:local_connections())", "ets:info(consumer_created, size)"
-	before, err := f.ask(connections)
+	before, err := f.connections()
 	if err != nil {
 		return p, err
 	}
@@ -128,7 +128,7 @@ func (f fleet) run() (p footprint, err error) {
 		return p, err
 	}
 	err = during(m, func() error {
-		if err := await(m, idleFlows, func() (int, error) { return f.ask(consumers) }); err != nil {
+		if err := f.awaitConsumers(m); err != nil {
 			return fmt.Errorf("waiting for every flow to consume: %w", err)
 		}
 		p.allConsuming = milliseconds(time.Since(start))
@@ -137,7 +137,7 @@ func (f fleet) run() (p footprint, err error) {
 		time.Sleep(idleTime)
 		idle := m.usage()
 		p.resident, p.cpu = idle.resident, 100*(idle.cpu-rested.cpu)/idleTime.Seconds()
-		after, err := f.ask(connections)
+		after, err := f.connections()
 		if err != nil {
 			return err
 		}
@@ -148,9 +148,21 @@ func (f fleet) run() (p footprint, err error) {
 	return p, err
 }
 
-// ask has the broker work out a number.
-func (f fleet) ask(erlang string) (int, error) {
-	value, err := f.source.broker.Eval("%s", erlang)
+func (f fleet) awaitConsumers(m mover) error {
+	flow := 0
+	return await(m, idleFlows, func() (int, error) {
+		for ; flow < idleFlows; flow++ {
+			source, _ := f.queues(flow)
+			if state, err := source.state(); err != nil || state.Consumers == 0 {
+				return flow, err
+			}
+		}
+		return flow, nil
+	})
+}
+
+func (f fleet) connections() (int, error) {
+	value, err := f.source.broker.Eval("length(rabbit_networking:local_connections())")
 	if err != nil {
 		return 0, err
 	}

@@ -25,6 +25,8 @@ type end struct {
 
 // A client works on one queue, over a connection that no contender uses.
 type client interface {
+	// on is the same client for another queue.
+	on(queue string) client
 	// renew leaves the queue empty, whatever the run before left behind in the broker.
 	renew(quorum bool) error
 	// fill returns once the queue holds every message of the tally.
@@ -84,6 +86,11 @@ func (j *job) brokerUsage() usage {
 		pids = append(pids, broker.PID())
 	}
 	return usageOf(pids...)
+}
+
+// sibling is a queue beside this one.
+func (e *end) sibling(suffix string) *end {
+	return &end{e.on(e.queue + suffix), e.broker, e.queue + suffix, e.link}
 }
 
 // rabbit is for the workloads that run only on RabbitMQ.

@@ -22,7 +22,7 @@ type delays struct{ p50, p99 float64 }
 func (d delays) String() string { return fmt.Sprintf("p50 %.2f ms, p99 %.2f ms", d.p50, d.p99) }
 
 func measureLatency(s settings) (section, error) {
-	s, field := s.or(4000, 5), s.entrants([]contender{bareLoop, flowbridge})
+	s, field := s.or(3000, 5), s.entrants([]contender{bareLoop, flowbridge})
 	if len(field) == 0 {
 		return section{}, nil
 	}

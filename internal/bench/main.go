@@ -79,6 +79,7 @@ func main() {
 
 func bench(s settings) error {
 	fmt.Printf("Measured on %s/%s with %s, on %d cores that the brokers share.\n", runtime.GOOS, runtime.GOARCH, runtime.Version(), runtime.NumCPU())
+	fmt.Println("Peak memory counts the pages of the program's own files; private memory, taken at the end of a run, does not.")
 	if s.bento == "" {
 		fmt.Println("Bento's rows are left out. To measure it, set BENTO to the path of its binary.")
 	}

@@ -37,9 +37,10 @@ func during(m mover, work func() error) (err error) {
 type usage struct {
 	cpu            float64 // seconds
 	resident, peak float64 // MB
+	private        float64 // what is resident and not pages of files, such as the binary
 }
 
-var unknownUsage = usage{math.NaN(), math.NaN(), math.NaN()}
+var unknownUsage = usage{math.NaN(), math.NaN(), math.NaN(), math.NaN()}
 
 // cpuSince is NaN where the kernel's ticks of 10 ms are too coarse to tell.
 func (u usage) cpuSince(before usage) float64 {
@@ -61,7 +62,10 @@ func usageOf(pids ...int) (u usage) {
 			continue
 		}
 		status, _ := p.NewStatus()
-		u = usage{u.cpu + stat.CPUTime(), u.resident + float64(status.VmRSS)/1e6, u.peak + float64(status.VmHWM)/1e6}
+		u.cpu += stat.CPUTime()
+		u.resident += float64(status.VmRSS) / 1e6
+		u.peak += float64(status.VmHWM) / 1e6
+		u.private += float64(status.RssAnon) / 1e6
 	}
 	return u
 }
@@ -99,6 +103,14 @@ func (p *process) failure() error {
 }
 
 func (p *process) usage() usage { return usageOf(p.cmd.Process.Pid) }
+
+// suspendedFor keeps the process still during the work. The shell sends the signals, which Go lacks on some systems.
+func (p *process) suspendedFor(work func() error) error {
+	signal := func(name string) error {
+		return exec.Command("sh", "-c", fmt.Sprintf("kill -s %s %d", name, p.cmd.Process.Pid)).Run()
+	}
+	return errors.Join(signal("STOP"), work(), signal("CONT"))
+}
 
 func (p *process) stop() (string, error) {
 	_ = p.cmd.Process.Signal(syscall.SIGTERM) // fails only if it has already ended
