@@ -7,6 +7,7 @@ import (
 	"net"
 	"reflect"
 	"sync"
+	"sync/atomic"
 
 	"github.com/rabbitmq/amqp091-go"
 
@@ -18,6 +19,8 @@ type client struct {
 	life *nodes.Life
 	conn *connection
 	seat nodes.Seat[*connection]
+	// alone belongs to the plan. Once set, it keeps this client's successors off shared connections.
+	alone *atomic.Bool
 
 	// calls is held for each use of the channel. The library would mix up the answers of two requests, and a frame
 	// that follows the channel's close would end the whole connection.
@@ -35,7 +38,7 @@ type client struct {
 
 // join finds the client a connection and a channel, and calls prepare. The context can cut all of that short.
 func (c *client) join(ctx context.Context, pool *nodes.Pool[*connection], to *nodes.Connection, link nodes.Link, l listener, prepare func() error) (err error) {
-	c.seat, err = pool.Join(ctx, to, link.Alone, func(ctx context.Context) (*connection, error) { return dial(ctx, to) })
+	c.seat, err = pool.Join(ctx, to, link.Alone || c.alone.Load(), func(ctx context.Context) (*connection, error) { return dial(ctx, to) })
 	if err != nil {
 		return err
 	}
@@ -50,6 +53,7 @@ func (c *client) join(ctx context.Context, pool *nodes.Pool[*connection], to *no
 		return prepare()
 	})
 	if err != nil {
+		c.beWaryOf(err)
 		_ = c.Close()
 		return nodes.Outage(err)
 	}
@@ -62,9 +66,18 @@ func (c *client) watch(closed <-chan *amqp091.Error, cancelled <-chan string) {
 	if _, open := <-cancelled; open {
 		c.life.Lose(nodes.Outage(errors.New("the broker ended the subscription: the queue was deleted, or its node is down")))
 	} else if err := <-closed; err != nil {
+		c.beWaryOf(err)
 		c.life.Lose(explain(err))
 	} else {
 		c.life.Lose(net.ErrClosed)
+	}
+}
+
+// beWaryOf looks for the errors with which the broker ends a whole connection over one request or delivery. It does not
+// say whose, and that would come again, so all who were on the connection stop sharing.
+func (c *client) beWaryOf(err error) {
+	if replyCode(err) >= amqp091.FrameError {
+		c.alone.Store(true)
 	}
 }
 

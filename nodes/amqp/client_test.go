@@ -58,7 +58,7 @@ func TestAUserWithoutRightsIsAnOutage(t *testing.T) {
 	must(t, r.AddUser("powerless", "p", "^$"))
 	r.connection.Username, r.connection.Password = "powerless", "p"
 	q := r.queue(nil)
-	err := r.trySend(r.sink(target{}), deliveries(q, 1))
+	err := r.trySend(r.sink(&target{}), deliveries(q, 1))
 	expectError(t, err, "ACCESS_REFUSED")
 	expect(t, "kind", nodes.KindOf(err), nodes.KindOutage)
 	_, err = r.source(fromQueue(q)).Receive(r.ctx, make([]nodes.Received, 0, 1))
@@ -69,7 +69,7 @@ func TestASilentBrokerIsNoticed(t *testing.T) {
 	r := sharedRabbit(t)
 	r.connection.Heartbeat = 2 * time.Second
 	proxy := r.proxy()
-	r.sink(target{})
+	r.sink(&target{})
 	r.source(&subscription{})
 	proxy.Stall()
 	expectError(t, await(r, r.lost), "no heartbeat")

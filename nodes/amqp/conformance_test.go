@@ -41,6 +41,7 @@ func TestConformance(t *testing.T) {
 					return messages
 				},
 				Cut:       func(*testing.T) { proxy.Cut() },
+				Strand:    func(*testing.T) { proxy.Strand() },
 				Stall:     func(*testing.T) func() { proxy.Stall(); return proxy.Restore },
 				Restart:   func(t *testing.T) { must(t, broker.Restart()) },
 				Unfit:     []*message.Message{{Headers: message.Headers{CorrelationID: strings.Repeat("x", 256)}}},

@@ -96,7 +96,7 @@ func TestHeadersDoNotChangeTheRoute(t *testing.T) {
 	m := r.receive(src, 1)[0].Message
 	must(t, src.Close())
 
-	must(t, r.send(r.sink(target{kind: toExchange}), nodes.Address{Name: "amq.direct", Key: "eu/orders"}, m).Err)
+	must(t, r.send(r.sink(&target{kind: toExchange}), nodes.Address{Name: "amq.direct", Key: "eu/orders"}, m).Err)
 	testbroker.Eventually(t, "the original to be handed back", func() bool { return r.depth(from) > 0 })
 	expect(t, "copies in the source and the target", []int{r.depth(from), r.depth(to)}, []int{1, 1})
 }
@@ -104,7 +104,7 @@ func TestHeadersDoNotChangeTheRoute(t *testing.T) {
 func TestValuesThatWouldEndTheConnectionCostOnlyTheirMessage(t *testing.T) {
 	r := sharedRabbit(t)
 	q, long := r.queue(nil), strings.Repeat("x", 256)
-	to := r.sink(target{})
+	to := r.sink(&target{})
 	property := func(name string, value any) message.Message {
 		return message.Message{Properties: message.Properties{{Name: name, Value: value}}}
 	}

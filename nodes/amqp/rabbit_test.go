@@ -119,10 +119,10 @@ func (r *rabbit) source(s *subscription) *source {
 	return opened.(*source)
 }
 
-func (r *rabbit) sink(to target) nodes.Sink {
+func (r *rabbit) sink(to *target) nodes.Sink {
 	r.t.Helper()
 	to.connection = r.connection
-	opened, err := openSink(r.ctx, &to, r.link)
+	opened, err := openSink(r.ctx, to, r.link)
 	must(r.t, err)
 	r.t.Cleanup(func() { opened.Close() })
 	return opened
@@ -131,8 +131,8 @@ func (r *rabbit) sink(to target) nodes.Sink {
 func fromQueue(name string) *subscription {
 	return &subscription{queue: queue{name: name, declare: true}}
 }
-func intoQueue(name string) target {
-	return target{fixed: true, queue: queue{name: name, declare: true}}
+func intoQueue(name string) *target {
+	return &target{fixed: true, queue: queue{name: name, declare: true}}
 }
 
 func (r *rabbit) receive(from *source, count int) (all []nodes.Received) {

@@ -16,7 +16,7 @@ func (r *rabbit) crowd() {
 	q := r.queue(nil)
 	for range nodes.OwnConnections {
 		r.source(fromQueue(q))
-		r.sink(target{})
+		r.sink(&target{})
 	}
 }
 
@@ -45,14 +45,14 @@ func TestManyLinksShareFewConnections(t *testing.T) {
 	var sources []*source
 	var sinks []nodes.Sink
 	for range maxSharers + 1 {
-		sources, sinks = append(sources, r.source(fromQueue(r.queue(nil)))), append(sinks, r.sink(target{}))
+		sources, sinks = append(sources, r.source(fromQueue(r.queue(nil)))), append(sinks, r.sink(&target{}))
 	}
 	for i := range sources {
 		r.carries(sinks[i], sources[i])
 	}
 	expect(t, "connections", proxy.Open(), 2*(nodes.OwnConnections+2))
 	r.link.Alone = true
-	r.sink(target{})
+	r.sink(&target{})
 	expect(t, "with one that is alone", proxy.Open(), 2*(nodes.OwnConnections+2)+1)
 
 	for i := range sources {
@@ -77,11 +77,11 @@ func TestOneLinksEndLeavesItsNeighboursAlone(t *testing.T) {
 	r.acknowledge(kept, held)
 
 	// Each of these ends while it still has messages to write.
-	neighbour := r.sink(target{})
+	neighbour := r.sink(&target{})
 	for range 10 {
-		expectError(t, r.trySend(r.sink(target{kind: toExchange}), deliveries("no such exchange", 1000)), "NOT_FOUND")
+		expectError(t, r.trySend(r.sink(&target{kind: toExchange}), deliveries("no such exchange", 1000)), "NOT_FOUND")
 		await(r, r.lost)
-		to := r.sink(target{})
+		to := r.sink(&target{})
 		_, err := to.Send(r.ctx, deliveries(closed.queue, 300))
 		must(t, errors.Join(err, to.Close()))
 	}
@@ -104,7 +104,7 @@ func TestASourceThatOutgrowsItsShareMovesAndStallsNobody(t *testing.T) {
 		slow.inbox.change(func() { overflowed = slow.inbox.overflowed })
 		return overflowed
 	})
-	r.carries(r.sink(target{}), neighbour)
+	r.carries(r.sink(&target{}), neighbour)
 
 	for acknowledged := 0; ; {
 		r.acknowledge(slow, got[acknowledged:])
@@ -130,7 +130,7 @@ func TestAStuckQueueStallsOnlyItsOwnSink(t *testing.T) {
 	r := sharedRabbit(t)
 	r.crowd()
 	q := r.queue(nil)
-	stuck, neighbour := r.sink(intoQueue(q)), r.sink(target{})
+	stuck, neighbour := r.sink(intoQueue(q)), r.sink(&target{})
 	r.link.Window = 2000
 	must(t, r.trySend(stuck, deliveries(q, 199))) // the most that leaves the broker's credit unrenewed
 	tell := func(verb string) {
@@ -153,7 +153,7 @@ func TestASharerEndsInTimeWhileTheBrokerIsBlocked(t *testing.T) {
 	r := sharedRabbit(t)
 	r.crowd()
 	q := r.queue(nil)
-	closed, kept := r.sink(target{}), r.sink(target{})
+	closed, kept := r.sink(&target{}), r.sink(&target{})
 	must(t, r.SetMemoryAlarm(true))
 	t.Cleanup(func() { must(t, r.SetMemoryAlarm(false)) })
 	batch := deliveries(q, 20)
@@ -187,5 +187,18 @@ func TestASharedConnectionsLossReachesEveryLink(t *testing.T) {
 	for range 2*nodes.OwnConnections + 2 {
 		await(r, r.lost)
 	}
-	r.carries(r.sink(target{}), r.source(fromQueue(q))) // the broken ones are not closed yet
+	r.carries(r.sink(&target{}), r.source(fromQueue(q))) // the broken ones are not closed yet
+}
+
+func TestAfterAFaultThatEndsAConnectionItsLinksStopSharing(t *testing.T) {
+	r := sharedRabbit(t)
+	r.crowd()
+	culprit, neighbour := fromQueue(r.queue(nil)), fromQueue(r.queue(nil))
+	r.source(neighbour)
+	r.carries(r.sink(&target{}), r.source(culprit))
+	_, err := r.Eval(`{ok, Q} = rabbit_amqqueue:lookup(rabbit_misc:r(<<"/">>, queue, <<%q>>)), exit(element(1, hd(rabbit_amqqueue:consumers(Q))), kill)`, culprit.queue.name)
+	must(t, err)
+	expectError(t, await(r, r.lost), "INTERNAL_ERROR")
+	expectError(t, await(r, r.lost), "INTERNAL_ERROR")
+	expect(t, "sharing", []bool{r.source(culprit).seat.Shared, r.source(neighbour).seat.Shared}, []bool{false, false})
 }

@@ -28,7 +28,7 @@ type sink struct {
 }
 
 func openSink(ctx context.Context, t *target, link nodes.Link) (nodes.Sink, error) {
-	s := &sink{outbox: newOutbox(), target: t, knownExchanges: map[string]bool{}}
+	s := &sink{client: client{alone: &t.alone}, outbox: newOutbox(), target: t, knownExchanges: map[string]bool{}}
 	err := s.join(ctx, &publishing, t.connection, link, s.outbox, func() error {
 		if err := t.declare(s.conn); err != nil {
 			return err

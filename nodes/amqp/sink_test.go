@@ -26,7 +26,7 @@ func TestReturnsAreMatchedToTheirMessages(t *testing.T) {
 			d.Message.TargetVendor = message.Properties{{Name: "BCC", Value: "nobody"}}
 		},
 	} {
-		to := r.sink(target{kind: toExchange})
+		to := r.sink(&target{kind: toExchange})
 		all := make([]nodes.Delivery, r.link.Window)
 		var waits []nodes.Wait
 		for n := range all {
@@ -54,15 +54,15 @@ func TestOnlyAComputedDestinationIsTheMessagesFault(t *testing.T) {
 	r := sharedRabbit(t)
 	missing := testbroker.Name(t)
 	for name, c := range map[string]struct {
-		to      target
+		to      *target
 		address nodes.Address
 		want    string
 	}{
-		"computed queue":    {target{}, nodes.Address{Name: missing}, "refusal"},
-		"computed exchange": {target{kind: toExchange, computedExchange: true}, nodes.Address{Name: missing}, "refusal"},
-		"fixed key":         {target{kind: toExchange, fixed: true}, nodes.Address{Name: "amq.direct", Key: missing}, "outage"},
-		"reply queue":       {target{kind: toReplies}, nodes.Address{Name: missing}, "refusal"},
-		"unheard topic":     {target{kind: toTopic}, nodes.Address{Name: missing}, "confirmed"},
+		"computed queue":    {&target{}, nodes.Address{Name: missing}, "refusal"},
+		"computed exchange": {&target{kind: toExchange, computedExchange: true}, nodes.Address{Name: missing}, "refusal"},
+		"fixed key":         {&target{kind: toExchange, fixed: true}, nodes.Address{Name: "amq.direct", Key: missing}, "outage"},
+		"reply queue":       {&target{kind: toReplies}, nodes.Address{Name: missing}, "refusal"},
+		"unheard topic":     {&target{kind: toTopic}, nodes.Address{Name: missing}, "confirmed"},
 	} {
 		expect(t, name, outcome(r.send(r.sink(c.to), c.address, text("a"))), c.want)
 	}
@@ -71,7 +71,7 @@ func TestOnlyAComputedDestinationIsTheMessagesFault(t *testing.T) {
 func TestADeletedDestinationEndsTheSinkSoThatItIsDeclaredAgain(t *testing.T) {
 	r := sharedRabbit(t)
 	name := testbroker.Name(t)
-	sinks := []nodes.Sink{r.sink(intoQueue(name)), r.sink(target{kind: toExchange, exchange: exchange{name, "direct"}})}
+	sinks := []nodes.Sink{r.sink(intoQueue(name)), r.sink(&target{kind: toExchange, exchange: exchange{name, "direct"}})}
 	_, err := r.far.QueueDelete(name, false, false, false)
 	must(t, err)
 	must(t, r.far.ExchangeDelete(name, false, false))
@@ -120,7 +120,7 @@ func TestABlockedBroker(t *testing.T) {
 	r := sharedRabbit(t)
 	r.connection.Heartbeat = 2 * time.Second
 	q := r.queue(nil)
-	resumed, closed, cancelled := r.sink(intoQueue(q)), r.sink(target{}), r.sink(target{})
+	resumed, closed, cancelled := r.sink(intoQueue(q)), r.sink(&target{}), r.sink(&target{})
 	must(t, r.SetMemoryAlarm(true))
 	t.Cleanup(func() { must(t, r.SetMemoryAlarm(false)) })
 
@@ -160,7 +160,7 @@ func TestABlockedBroker(t *testing.T) {
 
 func TestRepliesReachTemporaryAndDirectQueues(t *testing.T) {
 	r := sharedRabbit(t)
-	replies, inbox := r.sink(target{kind: toReplies}), r.source(&subscription{})
+	replies, inbox := r.sink(&target{kind: toReplies}), r.source(&subscription{})
 	must(t, r.send(replies, nodes.Address{Name: inbox.ReplyTo()}, text("temporary")).Err)
 	expect(t, "reply", string(r.receive(inbox, 1)[0].Message.Body), "temporary")
 

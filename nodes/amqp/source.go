@@ -33,7 +33,8 @@ type source struct {
 func (s *subscription) open(ctx context.Context, link nodes.Link) (nodes.Source, error) {
 	src := &source{subscription: s, inbox: newInbox(cmp.Or(link.WindowBytes, math.MaxInt)), prefetch: min(link.Window, math.MaxUint16)}
 	// What overflows a private queue's inbox would be lost with the queue.
-	link.Alone = link.Alone || s.queue.name == "" || s.alone.Load()
+	link.Alone = link.Alone || s.queue.name == ""
+	src.alone = &s.alone
 	err := src.join(ctx, &consuming, s.connection, link, src.inbox, func() (err error) {
 		if !src.seat.Shared {
 			src.inbox.change(func() { src.inbox.closed = src.conn.intake.closed })
@@ -83,7 +84,7 @@ func (s *source) Receive(ctx context.Context, batch []nodes.Received) ([]nodes.R
 			return nil, err
 		}
 		if spent {
-			s.subscription.alone.Store(true)
+			s.alone.Store(true)
 			return nil, errOutgrown
 		}
 		if _, err := nodes.During(ctx, s.life, s.inbox.ready); err != nil {

@@ -18,8 +18,7 @@ type subscription struct {
 	queue    queue
 	topic    string
 	bindings []binding
-	// alone keeps it off shared connections.
-	alone atomic.Bool
+	alone    atomic.Bool
 }
 
 // declare sets the subscription up, and returns the name of its queue.
@@ -84,7 +83,7 @@ func (s *subscription) deleteFanout(channel *amqp091.Channel) error {
 }
 
 func (s *subscription) unsubscribe(ctx context.Context) error {
-	var c client
+	c := client{alone: &s.alone}
 	err := c.join(ctx, &consuming, s.connection, nodes.Link{Lost: func(error) {}}, newInbox(0), func() error {
 		// RabbitMQ cannot make the deletion of a quorum queue depend on its having no consumer, so we look first.
 		state, err := c.channel.QueueDeclarePassive(s.queue.name, true, false, false, false, nil)

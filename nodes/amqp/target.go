@@ -3,6 +3,7 @@ package amqp
 import (
 	"fmt"
 	"strings"
+	"sync/atomic"
 
 	"flowbridge/nodes"
 )
@@ -17,6 +18,8 @@ type target struct {
 	// These two have a name if the sink must find or declare them first.
 	queue    queue
 	exchange exchange
+
+	alone atomic.Bool
 }
 
 type targetKind uint8
