@@ -11,15 +11,6 @@ import (
 	"flowbridge/nodes/amqp10/codec"
 )
 
-// Fields of the flow and transfer frames.
-const (
-	flowHandleField        = 4
-	flowDeliveryCountField = 5
-	flowCreditField        = 6
-	flowDrainField         = 8
-	transferMoreField      = 5
-)
-
 const (
 	browsePage  = 100
 	browsePause = 50 * time.Millisecond

@@ -130,6 +130,7 @@ func (c *client) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), nodes.CloseTimeout)
 	defer cancel()
 	defer c.abortOn(ctx)()
+	c.socket.backlog.lift()
 	if session := c.session.Load(); session != nil {
 		if err := cmp.Or(session.Close(ctx), c.conn.Err()); err != nil && c.unclaimed != "" {
 			c.noteStranded(err)

@@ -22,6 +22,7 @@ func TestConformance(t *testing.T) {
 					Selectors: jms, Browse: jms, ExactlyOnce: kind == testbroker.Artemis,
 				},
 				Cut:       func(*testing.T) { proxy.Cut() },
+				Strand:    func(*testing.T) { proxy.Strand() },
 				Stall:     func(*testing.T) func() { proxy.Stall(); return proxy.Restore },
 				Restart:   func(t *testing.T) { testbroker.Must(t, b.Restart()) },
 				Unfit:     []*message.Message{{Headers: message.Headers{Type: "\xff"}}},

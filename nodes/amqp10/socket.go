@@ -11,25 +11,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/Azure/go-amqp"
-
 	"flowbridge/nodes/amqp10/codec"
 )
 
-const (
-	maxFrameSize    = 64 << 10
-	frameHeaderSize = 8
-	// longestHold is short, since a sender may wait for credit that only the held frames can earn.
-	longestHold = time.Millisecond
-
-	openFrame     = uint64(0x10)
-	flowFrame     = uint64(0x13)
-	transferFrame = uint64(0x14)
-
-	openIdleTimeoutField = 4
-	openOfferedField     = 7
-	openDesiredField     = 8
-)
+// longestHold is short, since a sender may wait for credit that only the held frames can earn.
+const longestHold = time.Millisecond
 
 // A socket lies under go-amqp, which then runs the links but never looks into a
 // message. When go-amqp fails to decode one it closes the link, and to a broker that
@@ -49,7 +35,10 @@ type socket struct {
 	// sole has our open frame ask to be the only connection with its container id.
 	sole bool
 	// drain is set on a connection that browses.
-	drain atomic.Pointer[drain]
+	drain   atomic.Pointer[drain]
+	backlog *backlog
+	// alsoAccepted is how many deliveries follow the one that is being accepted, and are accepted with it.
+	alsoAccepted atomic.Uint32
 
 	holding   atomic.Bool
 	mu        sync.Mutex
@@ -58,7 +47,7 @@ type socket struct {
 }
 
 func newSocket(conn net.Conn) *socket {
-	s := &socket{Conn: conn, in: bufio.NewReaderSize(conn, maxFrameSize), out: bufio.NewWriterSize(conn, 16<<10)}
+	s := &socket{Conn: conn, backlog: newBacklog(), in: bufio.NewReaderSize(conn, maxFrameSize), out: bufio.NewWriterSize(conn, 16<<10)}
 	s.flushSoon = time.AfterFunc(longestHold, s.flush)
 	return s
 }
@@ -101,6 +90,9 @@ func (s *socket) readFrame() error {
 		s.readOpen(fields)
 	}
 	s.drain.Load().heard(kind, fields)
+	if kind == transferFrame {
+		s.backlog.admit(fields, len(payload))
+	}
 	if kind == transferFrame && len(payload) > 0 {
 		s.wrap(frame[:len(frame)-len(payload)], payload)
 	} else {
@@ -127,20 +119,11 @@ func (s *socket) wrap(head, payload []byte) {
 	s.unread.Write(frame)
 }
 
-// performative returns no kind for a heartbeat, or for what it cannot read.
-func performative(frame []byte) (kind uint64, fields []any, payload []byte) {
-	value, payload, _ := codec.Decode(frame[4*int(frame[4]):])
-	described, _ := value.(codec.Described)
-	kind, _ = described.Descriptor.(uint64)
-	fields, _ = described.Value.([]any)
-	return kind, fields, payload
-}
-
 // Write takes one whole frame, as go-amqp writes them.
 func (s *socket) Write(frame []byte) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	_, err := s.out.Write(s.drain.Load().sending(s.askingToBeSole(frame)))
+	_, err := s.out.Write(s.drain.Load().sending(s.widening(s.askingToBeSole(frame))))
 	if err == nil && !s.holding.Load() {
 		err = s.out.Flush()
 	} else if s.out.Buffered() <= len(frame) { // it is the oldest that waits
@@ -166,11 +149,19 @@ func (s *socket) askingToBeSole(frame []byte) []byte {
 	return reframe(frame, kind, fields)
 }
 
-// reframe replaces a frame's performative.
-func reframe(frame []byte, kind uint64, fields []any) []byte {
-	frame, _ = codec.Append(frame[:frameHeaderSize:frameHeaderSize], codec.Described{Descriptor: kind, Value: fields})
-	binary.BigEndian.PutUint32(frame, uint32(len(frame)))
-	return frame
+// widening turns the frame that accepts a delivery into one that accepts a run of them, which go-amqp cannot write.
+func (s *socket) widening(frame []byte) []byte {
+	more := s.alsoAccepted.Load()
+	if more == 0 {
+		return frame
+	}
+	kind, fields, _ := performative(frame)
+	first, found := codec.Field[uint32](fields, dispositionFirstField)
+	if kind != dispositionFrame || !found {
+		return frame
+	}
+	fields[dispositionLastField] = first + more // the outcome comes after it
+	return reframe(frame, kind, fields)
 }
 
 // SetWriteDeadline sets none: a broker that is short of memory may stop reading for
@@ -194,25 +185,8 @@ func (s *socket) flush() {
 	}
 }
 
-// verbatim returns a go-amqp message that is written as exactly these bytes.
-func verbatim(encoded []byte) *amqp.Message {
-	return &amqp.Message{Value: marshalerLike(amqp.Null{}.Marshal, encoded)}
-}
-
-// marshalerLike meets go-amqp's interface for values that encode themselves. Its
-// buffer type is internal, so it is inferred from a method that takes one.
-func marshalerLike[B buffer](_ func(B) error, encoded []byte) any { return marshaler[B](encoded) }
-
-type buffer interface {
-	Reset()
-	Append([]byte)
-}
-
-type marshaler[B buffer] []byte
-
-// Marshal replaces the start of a value section, which is all that the buffer holds.
-func (m marshaler[B]) Marshal(b B) error {
-	b.Reset()
-	b.Append(m)
-	return nil
+// Close also ends a read that waits for the backlog.
+func (s *socket) Close() error {
+	s.backlog.lift()
+	return s.Conn.Close()
 }

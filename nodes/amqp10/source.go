@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"reflect"
 	"sync"
 
 	"github.com/Azure/go-amqp"
@@ -25,6 +26,13 @@ type source struct {
 type receipt struct {
 	delivery *amqp.Message
 	size     int
+}
+
+// deliveryID is where a go-amqp message keeps its number in the session, for which it has no method.
+var deliveryID, _ = reflect.TypeFor[amqp.Message]().FieldByName("deliveryID")
+
+func idOf(ack nodes.Ack) uint64 {
+	return reflect.ValueOf(ack.Receipt.(receipt).delivery).Elem().FieldByIndex(deliveryID.Index).Uint()
 }
 
 func (s *source) Receive(ctx context.Context, batch []nodes.Received) ([]nodes.Received, error) {
@@ -50,6 +58,7 @@ func (s *source) gather(batch []nodes.Received, delivery *amqp.Message) []nodes.
 			encoded = bytes.Join(delivery.Data, nil)
 		}
 		delivery.Data = nil
+		s.socket.backlog.taken(len(encoded))
 		m, err := s.broker.incoming(encoded, s.from.Name)
 		batch = append(batch, nodes.Received{Message: m, Receipt: receipt{delivery, len(encoded)}, Err: err})
 		if len(batch) >= cap(batch) {
@@ -70,12 +79,20 @@ func (s *source) update(change func()) {
 	}
 }
 
+// Ack sends one frame for each run of deliveries.
 func (s *source) Ack(ctx context.Context, acks []nodes.Ack) error {
 	defer s.socket.hold()()
-	for _, ack := range acks {
-		if err := s.receiver.AcceptMessage(ctx, ack.Receipt.(receipt).delivery); err != nil {
+	defer s.socket.alsoAccepted.Store(0)
+	for rest := acks; len(rest) > 0; {
+		run, first := 1, idOf(rest[0])
+		for run < len(rest) && idOf(rest[run]) == first+uint64(run) {
+			run++
+		}
+		s.socket.alsoAccepted.Store(uint32(run - 1))
+		if err := s.receiver.AcceptMessage(ctx, rest[0].Receipt.(receipt).delivery); err != nil {
 			return explain(err)
 		}
+		rest = rest[run:]
 	}
 	s.update(func() {
 		for _, ack := range acks {
@@ -88,6 +105,7 @@ func (s *source) Ack(ctx context.Context, acks []nodes.Ack) error {
 // Sync attaches a link to nowhere. A session's frames are handled in order, so
 // the broker's answer, be it a no, follows the acknowledgements.
 func (s *source) Sync(ctx context.Context) error {
+	defer s.socket.backlog.lift()()
 	sender, err := s.session.Load().NewSender(ctx, "", nil)
 	if _, refused := err.(*amqp.Error); refused { //nolint:errorlint // a wrapped one ended the session
 		return nil

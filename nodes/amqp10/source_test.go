@@ -2,6 +2,7 @@ package amqp10
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"flowbridge/flows"
@@ -134,5 +135,46 @@ func TestSyncedAcknowledgementsOutlastACut(t *testing.T) {
 		proxy.Cut()
 		r.connection = direct
 		expect(t, "left", bodies(r.take(r.source(theQueue), 1)), []string{"30"})
+	})
+}
+func TestOnlyWhatWasNotAcknowledgedComesAgain(t *testing.T) {
+	on(t, allBrokers, func(t *testing.T, r *rig) {
+		r.send(theQueue, numbered(0, 8)...)
+		source := r.source(theQueue)
+		var acks []nodes.Ack
+		for n := range 9 {
+			batch, err := source.Receive(r.ctx, make([]nodes.Received, 0, 1))
+			testbroker.Must(t, err)
+			if !slices.Contains([]int{0, 4, 6}, n) {
+				acks = append(acks, nodes.Ack{Receipt: batch[0].Receipt})
+			}
+		}
+		testbroker.Must(t, source.Ack(r.ctx, acks))
+		testbroker.Must(t, source.Close())
+		r.send(theQueue, numbered(9, 9)...)
+		expect(t, "left", slices.Sorted(slices.Values(bodies(r.take(r.source(theQueue), 4)))), []string{"0", "4", "6", "9"})
+	})
+}
+
+func TestASuddenRunOfLargeMessagesStaysOutOfMemory(t *testing.T) {
+	const size, count = 200_000, 30
+	on(t, allBrokers, func(t *testing.T, r *rig) {
+		r.link.WindowBytes = 3 * size
+		r.send(theQueue, numbered(1, 2)...)
+		from := r.source(theQueue)
+		r.take(from, 2) // the credit is now for small ones
+		r.send(theQueue, slices.Repeat([]*message.Message{{Body: make([]byte, size)}}, count)...)
+		backlog := from.(*source).socket.backlog
+		held := func() (bytes int) {
+			backlog.change(func() { bytes = backlog.bytes })
+			return bytes
+		}
+		testbroker.Eventually(t, "a full backlog", func() bool { return held() > r.link.WindowBytes })
+		for range count {
+			if bytes := held(); bytes > r.link.WindowBytes+2*size {
+				t.Fatalf("the source holds %d bytes", bytes)
+			}
+			r.take(from, 1)
+		}
 	})
 }

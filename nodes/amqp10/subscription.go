@@ -41,6 +41,7 @@ func (s *subscription) open(ctx context.Context, link nodes.Link) (nodes.Source,
 		return nil, nodes.Outage(fmt.Errorf("cannot read %s: %w", s.from, err))
 	}
 	c.watch(link)
+	c.socket.backlog.setLimit(link.WindowBytes)
 	source := &source{client: c, receiver: receiver, from: s.from, credit: credit{window: link.Window, windowBytes: link.WindowBytes}}
 	switch {
 	case s.Browse:
