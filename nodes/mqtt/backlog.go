@@ -61,23 +61,23 @@ func (b *backlog) acknowledged(count int) {
 	b.unacked -= count
 }
 
-// inDoubt tells whether a lull would call for a look.
+// inDoubt tells whether a lull would be worth waiting for.
 func (b *backlog) inDoubt() bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.strained || b.halted
 }
 
-// look tells, after a lull, whether to take the session up anew. It first lets the
-// messages in flight end, or they would come twice.
-func (b *backlog) look() (ids counter, resume bool) {
+// halts tells, after a lull, whether to take the session up anew. It first lets the
+// messages in flight end, or they would come twice. After a yes, ids no longer changes.
+func (b *backlog) halts() bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.unacked > 0 {
-		return b.ids, false
+		return false
 	}
 	b.halted, b.strained = b.halted || b.strained && b.arrived-b.strainedAt >= usualQueue, false
-	return b.ids, b.halted
+	return b.halted
 }
 
 // A counter follows a broker's packet ids. Mosquitto numbers each message before it

@@ -200,6 +200,25 @@ func TestABurstFarPastMosquittosQueueIsKeptInOrder(t *testing.T) {
 	}
 }
 
+func TestASessionIsResumedOnlyOnceTheBrokerHasItsAcknowledgements(t *testing.T) {
+	r, sent := newRig(t), nodetest.Numbered(usualQueue+1)
+	sink, proxy := r.sink("topic: a"), testbroker.NewProxy(t, r.broker.Addr(testbroker.MQTT))
+	r.Connection = fmt.Sprintf("%q", proxy.URL(testbroker.MQTT))
+	r.source("topic: a, durable: d").Stop()
+	sink.Confirmed(sent[:usualQueue]...)
+	source := r.source("topic: a, durable: d")
+	held := source.Take(usualQueue)
+	proxy.Stall()
+	source.Finish(held)
+	if _, err := source.Next(nodetest.Within(t, 4*lull), 1); errors.Is(err, errResume) {
+		t.Fatal("it did not wait for the broker")
+	}
+	proxy.Restore()
+	sink.Confirmed(sent[usualQueue])
+	got, _ := r.drain(source, 1)
+	nodetest.SameBodies(t, got, sent[usualQueue:])
+}
+
 func TestWhatAFullSessionDropsIsNoticed(t *testing.T) {
 	r, sent := newRig(t), nodetest.Numbered(usualQueue+10)
 	r.source("topic: a, durable: d").Stop()

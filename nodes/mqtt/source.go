@@ -27,6 +27,9 @@ type source struct {
 	// subscribed is woken by the broker's yes or by a message, since a session's backlog comes first.
 	subscribed  chan struct{}
 	warnsOfQoS0 bool
+	// subscribes counts the requests, and resubscribed is woken by the answer to any but the first.
+	subscribes   uint16
+	resubscribed chan struct{}
 }
 
 func (s *source) handle(packet packets.Packet) error {
@@ -37,9 +40,19 @@ func (s *source) handle(packet packets.Packet) error {
 		if err := granted(p); err != nil {
 			return nodes.Outage(fmt.Errorf("the broker refuses the subscription: %w", err))
 		}
-		nodes.Wake(s.subscribed)
+		if nodes.Wake(s.subscribed); p.PacketID > 1 {
+			nodes.Wake(s.resubscribed)
+		}
 	}
 	return nil
+}
+
+func (s *source) subscribe() error {
+	options := packets.SubOptions{Topic: s.plan.filter, QoS: 1, RetainHandling: noRetained}
+	if s.subscribes++; s.plan.durable {
+		options.RetainHandling = retainedIfNew
+	}
+	return s.check(s.send(&packets.Subscribe{PacketID: s.subscribes, Subscriptions: []packets.SubOptions{options}, Properties: &packets.Properties{}}))
 }
 
 func granted(answer *packets.Suback) error {
@@ -88,10 +101,14 @@ func (s *source) Receive(ctx context.Context, batch []nodes.Received) ([]nodes.R
 		case <-s.inbox.filled:
 		case <-quiet:
 			quiet = nil
-			if ids, resume := s.backlog.look(); resume {
-				s.plan.resumption.Store(&resumption{s.clientID, ids})
-				s.life.Lose(errResume)
+			if s.backlog.halts() {
+				// The answer shows that the broker has read each acknowledgement. A pong could
+				// be an older ping's, and either may be dropped, so this is asked after each lull.
+				_ = s.subscribe() // a failure ends the session
 			}
+		case <-s.resubscribed:
+			s.plan.resumption.Store(&resumption{s.clientID, s.backlog.ids})
+			s.life.Lose(errResume)
 		case <-s.life.Done():
 			return nil, s.life.Cause()
 		case <-ctx.Done():

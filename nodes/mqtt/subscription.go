@@ -80,7 +80,10 @@ func (sub *subscription) hello(window int) packets.Connect {
 }
 
 func (sub *subscription) open(ctx context.Context, link nodes.Link) (_ nodes.Source, err error) {
-	s := &source{plan: sub, inbox: newInbox(link), notice: link.Notice, subscribed: make(chan struct{}, 1), warnsOfQoS0: sub.durable}
+	s := &source{
+		plan: sub, inbox: newInbox(link), notice: link.Notice, warnsOfQoS0: sub.durable,
+		subscribed: make(chan struct{}, 1), resubscribed: make(chan struct{}, 1),
+	}
 	hello, from := sub.hello(link.Window), sub.resumption.Swap(nil)
 	if from != nil {
 		hello.ClientID, hello.CleanStart = from.clientID, false
@@ -93,14 +96,11 @@ func (sub *subscription) open(ctx context.Context, link nodes.Link) (_ nodes.Sou
 		s.backlog.strain() // all that is in flight comes at once
 		s.backlog.ids = cmp.Or(from, &resumption{}).ids
 	}
-	options := packets.SubOptions{Topic: sub.filter, QoS: 1, RetainHandling: noRetained}
 	if sub.durable {
-		options.RetainHandling = retainedIfNew
 		sub.checkSession(s.accepted, link)
 	}
 	s.start(link.Lost, s.handle)
-	err = s.check(s.send(&packets.Subscribe{PacketID: 1, Subscriptions: []packets.SubOptions{options}, Properties: &packets.Properties{}}))
-	if err == nil {
+	if err = s.subscribe(); err == nil {
 		_, err = nodes.During(ctx, s.life, s.subscribed)
 	}
 	if err != nil {
