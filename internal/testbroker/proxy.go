@@ -1,9 +1,12 @@
 package testbroker
 
 import (
+	"context"
 	"net"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // Proxy passes TCP connections to a broker, and breaks them on request. It is far cheaper than a restart,
@@ -32,6 +35,12 @@ type link struct {
 const (
 	toBroker = iota
 	toClient
+)
+
+// What one direction holds back at most. With few reads, a delay would grow for a client that makes many small writes.
+const (
+	readsAhead = 2048
+	bytesAhead = 2 << 20
 )
 
 // NewProxy listens on a free port and passes connections to the target address, until the test ends.
@@ -165,7 +174,7 @@ func (p *Proxy) pass(l *link, direction int, from, to net.Conn) {
 	if p.newTap != nil && direction == toBroker {
 		tap = p.newTap()
 	}
-	chunks := make(chan chunk, 64)
+	chunks, room := make(chan chunk, readsAhead), semaphore.NewWeighted(bytesAhead)
 	p.running.Go(func() {
 		defer close(chunks)
 		buffer := make([]byte, 32<<10)
@@ -174,6 +183,7 @@ func (p *Proxy) pass(l *link, direction int, from, to net.Conn) {
 			if err != nil {
 				return
 			}
+			_ = room.Acquire(context.Background(), int64(n)) // fails only with its context
 			chunks <- chunk{append([]byte(nil), buffer[:n]...), time.Now()}
 		}
 	})
@@ -184,6 +194,7 @@ func (p *Proxy) pass(l *link, direction int, from, to net.Conn) {
 			if _, err := to.Write(c.data); err != nil {
 				from.Close()
 			}
+			room.Release(int64(len(c.data)))
 		}
 		p.awaitFlow(l, direction) // a dead network does not carry the news of a close either
 		p.change(func() { p.drop(l) })
