@@ -77,7 +77,8 @@ func measureFootprint(s settings) (section, error) {
 	add("1,000 flows: from exec until all consume, ms", 0, func(f footprint) float64 { return f.allConsuming })
 	add("1,000 idle flows: resident MB", 200, func(f footprint) float64 { return f.resident })
 	add("1,000 idle flows: % of one core", 1, func(f footprint) float64 { return f.cpu })
-	add("1,000 idle flows: connections that the broker sees", 0, func(f footprint) float64 { return f.connections })
+	connections := median(runs[flowbridge.name], func(f footprint) float64 { return f.connections })
+	result.rows = append(result.rows, []string{"1,000 idle flows: connections that the broker sees", whole(int(connections))})
 	add("From saving one flow of 1,000 until a message shows the change, ms", 100, func(f footprint) float64 { return f.reload })
 	return result, nil
 }

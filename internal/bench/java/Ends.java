@@ -5,7 +5,7 @@ import jakarta.jms.JMSException;
 import jakarta.jms.Message;
 import jakarta.jms.Queue;
 import org.apache.activemq.ActiveMQConnectionFactory;
-import org.apache.activemq.artemis.api.jms.ActiveMQJMSClient;
+import org.apache.activemq.artemis.jms.client.ActiveMQDestination;
 import org.apache.activemq.command.ActiveMQQueue;
 
 /** What a peer moves messages between, each through its broker's own JMS client. */
@@ -31,7 +31,7 @@ record Ends(End source, End target, int window) {
             case "Artemis" -> {
                 return new End(
                         new org.apache.activemq.artemis.jms.client.ActiveMQConnectionFactory("tcp://" + address, user, password),
-                        ActiveMQJMSClient.createQueue(queue));
+                        ActiveMQDestination.createQueue(queue));
             }
             default -> {
                 ActiveMQConnectionFactory factory = new ActiveMQConnectionFactory(user, password, "tcp://" + address);
