@@ -36,6 +36,7 @@ const pipeFlow = `nodes:
   - sink: stdout
 `
 
+// Joining each batch into one message spares Bento a write for each line.
 const bentoPipe = `input:
   batched: {child: {stdin: {}}, policy: {count: 500, period: 100ms}}
 pipeline:
@@ -45,6 +46,7 @@ pipeline:
         root.desk = this.region.uppercase()
         root.card = deleted()
         root = if this.qty <= 0 { deleted() }
+    - archive: {format: lines}
 output: {stdout: {}}
 `
 
@@ -91,9 +93,6 @@ func (p pipe) input(count int) (lines []byte, want []order) {
 func checkOrders(output []byte, want []order) (*tally, error) {
 	arrived, count := newTally(len(want), 0), 0
 	for line := range bytes.Lines(output) {
-		if len(line) == 1 { // Bento ends each batch with an empty line
-			continue
-		}
 		var o order
 		err := json.Unmarshal(line, &o)
 		n, found := slices.BinarySearchFunc(want, o.ID, func(o order, id int) int { return o.ID - id })
