@@ -100,14 +100,16 @@ func TestFlowsOnTheSameJarsShareOneJVM(t *testing.T) {
 	r.Same("adapters", len(r.started()), 1)
 }
 
-func TestAdapterEndsWhenItsInputDoes(t *testing.T) {
+func TestAdapterRunsWithAnyCollectorUntilItsInputEnds(t *testing.T) {
 	t.Parallel()
 	l, err := sharedRig(t, testbroker.ActiveMQ5).settings.launch()
 	testbroker.Must(t, err)
-	cmd, err := l.command(t.TempDir())
-	testbroker.Must(t, err)
-	cmd.Stdin = strings.NewReader(string(encodeFrame())) // enough to start its threads
-	testbroker.Must(t, cmd.Run())
+	for _, l.options = range [][]string{{quickJVM[0]}, {quickJVM[0], "-XX:+UseG1GC"}} {
+		cmd, err := l.command(t.TempDir())
+		testbroker.Must(t, err)
+		cmd.Stdin = strings.NewReader(string(encodeFrame())) // enough to start its threads
+		testbroker.Must(t, cmd.Run())
+	}
 }
 
 func TestWrongSettingsNameTheirCause(t *testing.T) {

@@ -133,6 +133,18 @@ func adapterSource(api string) string {
 var inherited = regexp.MustCompile(`(?i)^(PATH|HOME|USER(NAME|PROFILE)?|LANG|LC_\w+|TZ|TE?MP(DIR)?|SYSTEMROOT|WINDIR|` +
 	`(DY)?LD_LIBRARY_PATH|LIBPATH|JAVA_HOME|JAVA_TOOL_OPTIONS|JDK_JAVA_OPTIONS|KRB5(_CONFIG|CCNAME))=`)
 
+var collectorOption = regexp.MustCompile(`-XX:\+Use\w+GC\b`)
+
+// jvmOptions keep the heap near what is in use. The default collector lets it grow to many
+// times that, and a JVM refuses to start with two.
+func (l launch) jvmOptions() []string {
+	options := []string{"-XX:+ExitOnOutOfMemoryError"}
+	if !collectorOption.MatchString(fmt.Sprintln(l.options, os.Getenv("JAVA_TOOL_OPTIONS"), os.Getenv("JDK_JAVA_OPTIONS"))) {
+		options = append(options, "-XX:+UseSerialGC", "-XX:InitialRAMPercentage=0.25")
+	}
+	return append(options, l.options...)
+}
+
 // command writes the adapter's source into dir, and returns what runs it.
 func (l launch) command(dir string) (*exec.Cmd, error) {
 	api := l.api
@@ -147,7 +159,7 @@ func (l launch) command(dir string) (*exec.Cmd, error) {
 		return nil, err
 	}
 	classPath := strings.Join(l.jars, string(os.PathListSeparator))
-	cmd := exec.Command(l.java, slices.Concat([]string{"-XX:+ExitOnOutOfMemoryError"}, l.options, []string{"-cp", classPath, source})...)
+	cmd := exec.Command(l.java, slices.Concat(l.jvmOptions(), []string{"-cp", classPath, source})...)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return !inherited.MatchString(variable) })
 	cmd.SysProcAttr = ownProcessGroup()
 	return cmd, nil
