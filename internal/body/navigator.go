@@ -29,8 +29,8 @@ type treeBuilder struct {
 }
 
 // buildTree takes XML that has been checked.
-func buildTree(source string) (*node, error) {
-	b := treeBuilder{xmlScanner: xmlScanner{source: source}, namespaces: map[string][]string{}}
+func buildTree(text []byte) (*node, error) {
+	b := treeBuilder{xmlScanner: scanXML(text), namespaces: map[string][]string{}}
 	root := &node{kind: xpath.RootNode}
 	return root, b.content(root)
 }

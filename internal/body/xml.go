@@ -4,7 +4,6 @@ import (
 	"encoding/xml"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"flowbridge/internal/message"
@@ -13,9 +12,7 @@ import (
 // An xmlDocument is well-formed XML in UTF-8, with the place of every element.
 type xmlDocument struct {
 	text []byte
-	// source is the text again, of which names and values are parts.
-	source string
-	root   *element
+	root *element
 	// tree is made for the first XPath query.
 	tree *node
 }
@@ -39,7 +36,7 @@ func parseXML(m *message.Message) (*xmlDocument, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := xmlParser{xmlScanner: xmlScanner{source: string(text)}}
+	p := xmlParser{xmlScanner: scanXML(text)}
 	top := p.elements.take()
 	if err := p.content(top, 0); err != nil {
 		return nil, err
@@ -47,7 +44,7 @@ func parseXML(m *message.Message) (*xmlDocument, error) {
 	if len(top.children) != 1 || strings.TrimSpace(top.text) != "" {
 		return nil, fmt.Errorf("%w: it must be one element", errNotXML)
 	}
-	return &xmlDocument{text: text, source: p.source, root: top.children[0]}, nil
+	return &xmlDocument{text: text, root: top.children[0]}, nil
 }
 
 type xmlParser struct {
@@ -91,7 +88,7 @@ func (p *xmlParser) child(parent *element, depth int) error {
 		return fmt.Errorf("XML of more than %d elements", maxElements)
 	}
 	e := p.elements.take()
-	e.name, e.attributes, e.parent, e.start, e.inner = p.name, slices.Clone(p.attributes), parent, p.start, p.end
+	e.name, e.attributes, e.parent, e.start, e.inner = p.name, p.attributes, parent, p.start, p.end
 	p.children = append(p.children, e)
 	return p.content(e, depth)
 }

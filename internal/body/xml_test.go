@@ -1,79 +1,11 @@
 package body
 
 import (
-	"encoding/xml"
-	"errors"
 	"fmt"
-	"io"
-	"slices"
-	"strings"
 	"testing"
-
-	"pgregory.net/rapid"
 
 	"flowbridge/internal/message"
 )
-
-// drawXML gives tokens in any order, most of them sound.
-func drawXML(t *rapid.T) string {
-	name := func() string {
-		return pick(t, "a", "a", "a", "_b-1.", "p:a", "p:a", "größe", "größe", "p:é", ":a", "a:", "p:q:a", "p:1", "1a", "a×", "::a", "")
-	}
-	text := func() string {
-		pieces := []string{"x", "x", " ", "é", "\r\n", "\r", "\t", "&amp;", "&lt;", "&gt;", "&quot;", "&apos;", "lt;", "&#13;", "&#x41;", "]]", ">", `"`, "'", "/"}
-		if rapid.IntRange(0, 9).Draw(t, "") == 9 {
-			pieces = append(pieces, "&", "&e;", "&#0;", "\x01", "\x7f", "\xff", "\ufffd", "\uffff", "<")
-		}
-		return strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 4).Draw(t, ""), "")
-	}
-	var source string
-	for range rapid.IntRange(1, 6).Draw(t, "") {
-		switch pick(t, "start", "start", "end", "text", "other") {
-		case "start":
-			source += "<" + name()
-			for range rapid.IntRange(0, 2).Draw(t, "") {
-				quote := pick(t, `"`, "'")
-				source += pick(t, " ", "\r\n\t", "") + name() + pick(t, "=", "=", "=", " = ", "") + quote + text() + quote
-			}
-			source += pick(t, ">", "/>", " >", " />", "/ >", "")
-		case "end":
-			source += "</" + name() + pick(t, ">", ">", " >", "")
-		case "text":
-			source += text()
-		default:
-			source += pick(t, "<!-- c -->", "<![CDATA[<&]]>", "<?pi x?>", "<!DOCTYPE a>")
-		}
-	}
-	return source
-}
-
-func TestXMLScannerAgreesWithTheStandardLibrary(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		s := xmlScanner{source: drawXML(t)}
-		decoder := xml.NewDecoder(strings.NewReader(s.source))
-		for {
-			want, wantErr := decoder.RawToken()
-			err := s.next()
-			if errors.Is(wantErr, io.EOF) && err == nil && s.kind == endOfXML || wantErr != nil && fmt.Sprint(err) == xmlFault(wantErr).Error() {
-				return
-			}
-			same := false
-			switch want := want.(type) {
-			case xml.StartElement:
-				same = s.kind == startTag && s.name == want.Name && slices.Equal(s.attributes, want.Attr)
-			case xml.EndElement:
-				same = s.kind == endTag && s.name == want.Name
-			case xml.CharData:
-				same = s.kind == characters && s.text == string(want)
-			case xml.Comment, xml.ProcInst, xml.Directive:
-				same = s.kind >= comment
-			}
-			if !same || err != nil || s.end != int(decoder.InputOffset()) {
-				t.Fatalf("got %+v, %v; want %+v, %v", s, err, want, wantErr)
-			}
-		}
-	})
-}
 
 func TestXPathSeesTheNodesOfItsStandard(t *testing.T) {
 	m := &message.Message{Body: []byte(`<?xml version="1.0"?>

@@ -100,7 +100,7 @@ func (r *Reader) Select(m *message.Message, q *Query, limit int, spend func(work
 		return nil, err
 	}
 	if r.xml.tree == nil {
-		tree, err := buildTree(r.xml.source)
+		tree, err := buildTree(r.xml.text)
 		if err != nil {
 			return nil, bodyIs(err)
 		}
