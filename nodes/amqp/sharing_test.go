@@ -80,7 +80,7 @@ func TestOneLinksEndLeavesItsNeighboursAlone(t *testing.T) {
 	neighbour := r.sink(&target{})
 	for range 10 {
 		expectError(t, r.trySend(r.sink(&target{kind: toExchange}), deliveries("no such exchange", 1000)), "NOT_FOUND")
-		await(r, r.lost)
+		expectError(t, await(r, r.lost), "NOT_FOUND")
 		to := r.sink(&target{})
 		_, err := to.Send(r.ctx, deliveries(closed.queue, 300))
 		must(t, errors.Join(err, to.Close()))
@@ -185,7 +185,7 @@ func TestASharedConnectionsLossReachesEveryLink(t *testing.T) {
 	r.source(fromQueue(q))
 	proxy.Cut()
 	for range 2*nodes.OwnConnections + 2 {
-		await(r, r.lost)
+		expectError(t, await(r, r.lost), "connection")
 	}
 	r.carries(r.sink(&target{}), r.source(fromQueue(q))) // the broken ones are not closed yet
 }

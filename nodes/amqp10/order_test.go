@@ -24,7 +24,7 @@ func (r *rig) strand(source, sink, cause string) {
 	_, err := stranded.Receive(r.ctx, make([]nodes.Received, 0, 1))
 	testbroker.Must(r.t, err)
 	if proxy.Strand(); strings.Contains(direct, "heartbeat") {
-		nodetest.Await(r.t, "the loss", r.Lost)
+		nodetest.ErrorSays(r.t, nodetest.Await(r.t, "the loss", r.Lost), "heartbeats")
 	}
 	testbroker.Must(r.t, stranded.Close())
 
