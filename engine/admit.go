@@ -17,15 +17,16 @@ const parcelsPerMessage = 32
 
 // admit walks the backlog through the graph.
 func (f *flow) admit() {
-	if !f.admitting() {
+	if !f.admitting() || !f.knowsPartsAllowed() {
 		return
 	}
-	for f.parcels < parcelsPerMessage*f.plan.Window && f.roomForParts() {
+	for f.parcels < parcelsPerMessage*f.plan.Window {
 		originals := f.nextToWalk()
 		if len(originals) == 0 {
 			return
 		}
 		f.walk(originals)
+		f.countParts("")
 		f.dispatch()
 		for _, o := range originals {
 			f.letGo(o)
@@ -39,7 +40,8 @@ func (f *flow) nextToWalk() []*original {
 	originals := f.walking[:0]
 	for len(originals) == 0 || f.batched && len(originals) < f.batchSize() {
 		queue := &f.replays
-		if len(*queue) == 0 && !f.holding() {
+		crowded := f.partsLeft() <= 0
+		if (len(*queue) == 0 || crowded) && !f.holding() {
 			queue = &f.backlog
 		}
 		// Where a parcel at a gate will go is unknown, so it cannot be left out yet.
@@ -47,6 +49,9 @@ func (f *flow) nextToWalk() []*original {
 			break
 		}
 		o := (*queue)[0]
+		if crowded && (!o.walked || !o.holdsUpAcks()) {
+			break
+		}
 		(*queue)[0], *queue = nil, (*queue)[1:]
 		o.inBacklog = false
 		if o.isAbandoned() {
@@ -71,9 +76,6 @@ func (f *flow) nextToWalk() []*original {
 // on their original, so that it cannot end half way.
 func (f *flow) dispatch() {
 	w := &f.walker
-	if f.plan.Delivery == flows.ExactlyOnce && !f.batched {
-		f.countParts(w.arrivals)
-	}
 	for i := 0; i < len(w.arrivals); i++ { // an error path adds to the list
 		p := w.arrivals[i]
 		w.arrivals[i] = nil
@@ -158,6 +160,7 @@ func (f *flow) passed(p *parcel, d *nodes.Delivery) {
 		// It falls slowly, so that one message that was filtered out does not let a flood through.
 		out := p.node.outlet
 		out.yield = max(len(f.walker.arrivals), out.yield-out.yield/8-1, 1)
+		f.countParts(p.part)
 		f.dispatch()
 	}
 	if d.Watch != nil {
@@ -176,6 +179,7 @@ func (f *flow) dropped(p *parcel) {
 // failed ends a parcel that a sink or gate will not take.
 func (f *flow) failed(p *parcel, err error) {
 	f.applyOnError(p, err)
+	f.countParts("")
 	f.dispatch()
 	f.retire(p)
 }

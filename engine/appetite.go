@@ -28,17 +28,18 @@ func (out *outlet) wants() int {
 	for _, n := range out.node.afterSplits {
 		left -= n.outlet.waiting()
 	}
+	parts := f.partsLeft()
 	switch {
-	case left <= 0:
+	case left <= 0, parts <= 0 && !slices.ContainsFunc(out.queue, (*parcel).freesParts):
 		return 0
-	case out.yield == 0:
+	case out.yield == 0 || parts <= 0:
 		return 1 - out.unconfirmed
 	}
-	return min(most, left/out.yield+1-out.unconfirmed)
+	return min(most, min(left, parts-1)/out.yield+1-out.unconfirmed)
 }
 
 // findSplits marks the sinks that take parts, and lists, for each gate, the sinks
-// and gates where a split may leave a great many parcels.
+// ahead of it, and the sinks and gates where a split may leave a great many parcels.
 func (g *graph) findSplits() {
 	type place struct {
 		*node
@@ -56,12 +57,15 @@ func (g *graph) findSplits() {
 			if at.split && at.Step == nil && start.Gate != nil {
 				start.afterSplits = append(start.afterSplits, at.node)
 			}
+			if at.Sink != nil && !slices.Contains(start.sinksAhead, at.node) {
+				start.sinksAhead = append(start.sinksAhead, at.node)
+			}
 			_, splits := at.Step.(nodes.Splitter)
 			for _, next := range slices.Concat(at.next...) {
 				reach(place{next, at.split || splits})
 			}
 		}
-		if _, splits := start.Step.(nodes.Splitter); splits || start.Gate != nil {
+		if _, splits := start.Step.(nodes.Splitter); splits || start.Step == nil && start.Source == nil {
 			reach(place{node: start})
 		}
 	}

@@ -29,6 +29,8 @@ type node struct {
 	sharesDestination bool
 	afterSplits       []*node
 	takesParts        bool
+	// sinksAhead lists, for a gate, the sinks that it leads to, and for a sink, itself.
+	sinksAhead []*node
 	// After a reload, a source of the old graph has a successor or is removed.
 	successor *node
 	removed   bool

@@ -9,6 +9,8 @@ import (
 
 	"flowbridge/engine"
 	"flowbridge/flows"
+	"flowbridge/internal/expression"
+	"flowbridge/internal/message"
 	"flowbridge/internal/store"
 	"flowbridge/nodes"
 )
@@ -127,4 +129,65 @@ func (r *rig) checkpointSize(name string) (bytes int) {
 		}
 	})
 	return bytes
+}
+
+func TestPartsStayWithinWhatTheTargetRemembersAcrossAGate(t *testing.T) {
+	for _, after := range []string{"source", "split"} {
+		t.Run("after the "+after, func(t *testing.T) {
+			inRig(t, func(r *rig) {
+				artemis := cache{size: 4000, ids: new([]string), taken: new(int)}
+				throttled := func() *flows.Flow {
+					plan := r.splitInto(artemis, r.sinkNode("other", "b"))
+					route := plan.Node(after).To[0]
+					throttle := gate("throttle", slowGate{time.Millisecond}, route[len(route)-1])
+					route[len(route)-1], plan.Nodes, plan.Window = throttle, append(plan.Nodes, throttle), 500
+					return plan
+				}
+				r.set("b", func(t *target) { t.down = true })
+				r.publish(5)
+				r.run(throttled())
+				r.pass(10 * time.Second)
+				r.crash()
+				r.restart()
+				r.set("b", func(t *target) { t.down = false })
+				r.run(throttled())
+				r.pass(30 * time.Second)
+				r.wantAcked(5)
+				if *artemis.taken != 5000 {
+					t.Fatalf("the target took %d parts", *artemis.taken)
+				}
+			})
+		})
+	}
+}
+
+// growing makes more parts of each message than of the one before.
+type growing struct{ thousandfold }
+
+func (growing) Apply(_ *expression.Run, m *message.Message) (nodes.Result, error) {
+	return nodes.Result{Parts: slices.Repeat([]*message.Message{m}, 500*idOf(m))}, nil
+}
+
+func TestPartsThatAwaitAnEarlierMessageDoNotHoldItBack(t *testing.T) {
+	inRig(t, func(r *rig) {
+		// The second message's parts fill the share, and cannot be acknowledged before the first.
+		artemis := cache{size: 4000, ids: new([]string), taken: new(int)}
+		beside := func(target string) *flows.Flow {
+			other := r.sinkNode("other", target)
+			other.OnError.Retry = []time.Duration{24 * time.Hour}
+			plan := r.splitInto(artemis, other)
+			plan.Node("split").Step = growing{}
+			source := plan.Nodes[0]
+			r.do(func() { source.Source = r.source(true) })
+			source.Source.Patient, plan.Window = true, 500
+			return plan
+		}
+		r.set("b", refusing(func(id, _ int) bool { return id == 1 }))
+		r.publish(2)
+		r.run(beside("b"))
+		r.pass(time.Minute)
+		r.run(beside("c"))
+		r.pass(time.Hour)
+		r.wantAcked(2)
+	})
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"flowbridge/flows"
@@ -10,40 +11,64 @@ import (
 // A target that knows repeats by its last so many ids must not be sent more than
 // that while they can still come again. The window keeps whole messages to half.
 // The parts of splits share the other half: a message may make a quarter, and none
-// starts once a quarter is out.
+// starts once a quarter is out. A gate before a split goes by how many parts have
+// lately come of a message.
 
 // partsAllowed is zero for an outlet whose target has no such limit.
 func (out *outlet) partsAllowed() int { return out.remembers / 4 }
 
-// roomForParts tells whether another message may be split.
-func (f *flow) roomForParts() bool {
-	return f.plan.Delivery != flows.ExactlyOnce || !slices.ContainsFunc(f.outlets, func(out *outlet) bool {
-		// Until it has connected, nobody knows how many its target remembers.
-		return out.node.takesParts && (out.opened == 0 || out.remembers > 0 && f.parts >= out.partsAllowed())
-	})
+// knowsPartsAllowed is false until each sink that takes parts has connected, and said how many ids it remembers.
+func (f *flow) knowsPartsAllowed() bool {
+	return f.plan.Delivery != flows.ExactlyOnce ||
+		!slices.ContainsFunc(f.outlets, func(out *outlet) bool { return out.node.takesParts && out.opened == 0 })
 }
 
-// countParts fails the parts among one message's arrivals if they are too many, and otherwise counts them.
-func (f *flow) countParts(arrivals []*parcel) {
-	limited := func(p *parcel) bool {
-		return p.part != "" && p.err == nil && p.node.Sink != nil && p.node.outlet.remembers > 0
-	}
-	parts := map[*outlet]int{}
-	for _, p := range arrivals {
-		if limited(p) {
-			parts[p.node.outlet]++
+// partsLeft is how many more parts may be out before no further message is split.
+func (f *flow) partsLeft() int {
+	left := math.MaxInt
+	for _, out := range f.outlets {
+		if out.node.takesParts && out.remembers > 0 {
+			left = min(left, max(out.partsAllowed(), 1)-f.parts)
 		}
 	}
-	for _, p := range arrivals {
-		if !limited(p) {
+	return left
+}
+
+// holdsUpAcks tells that no earlier message awaits acknowledgement. Such a one cannot
+// wait for room, since the parts that fill it may have to be acknowledged after it.
+func (o *original) holdsUpAcks() bool {
+	return o.inlet != nil && len(o.inlet.unacked) > 0 && o.inlet.unacked[0].sequence >= o.sequence
+}
+
+// freesParts tells whether room for parts may depend on a parcel's going on.
+func (p *parcel) freesParts() bool {
+	return p.origin.history != nil && p.origin.parts > 0 || p.origin.ticket != noTicket && p.origin.holdsUpAcks()
+}
+
+// countParts fails the parts among one message's arrivals if they are too many, and otherwise counts
+// them. A part counts from the first gate on its way, so counted names one that has just passed a gate.
+func (f *flow) countParts(counted string) {
+	if f.plan.Delivery != flows.ExactlyOnce || f.batched {
+		return
+	}
+	parts := map[*outlet][]*parcel{}
+	for _, p := range f.walker.arrivals {
+		for _, sink := range p.node.sinksAhead {
+			if p.part != "" && p.part != counted && p.err == nil && sink.outlet.remembers > 0 {
+				parts[sink.outlet] = append(parts[sink.outlet], p)
+			}
+		}
+	}
+	for out, bound := range parts {
+		if len(bound) <= out.partsAllowed() {
+			bound[0].origin.remember().parts += len(bound)
+			f.parts += len(bound)
 			continue
 		}
-		if out := p.node.outlet; parts[out] > out.partsAllowed() {
-			p.err = fmt.Errorf("the message has %d parts, and exactly-once allows %d, as the target remembers only %d ids",
-				parts[out], out.partsAllowed(), out.remembers)
-		} else {
-			p.origin.remember().parts++
-			f.parts++
+		err := fmt.Errorf("the message has %d parts, and exactly-once allows %d, as the target remembers only %d ids",
+			len(bound), out.partsAllowed(), out.remembers)
+		for _, p := range bound {
+			p.err = err
 		}
 	}
 }
