@@ -14,9 +14,9 @@ import (
 // A dialect is what differs between SQLite and PostgreSQL. Queries are written for SQLite.
 type dialect interface {
 	// query calls row for every row that a query gives.
-	query(on querier, row func(*sql.Rows) error, query string, args []any) error
+	query(ctx context.Context, on querier, row func(*sql.Rows) error, query string, args []any) error
 	// format is 0 where there is no store yet.
-	format(on querier) (int, error)
+	format(ctx context.Context, on querier) (int, error)
 }
 
 type querier interface {

@@ -62,7 +62,7 @@ func Describe(location string) string {
 }
 
 // postgres keeps all text as bytes, since a cause or an id may hold a NUL or not be UTF-8.
-type postgres struct{ ctx context.Context }
+type postgres struct{}
 
 var postgresTypes = strings.NewReplacer("INTEGER PRIMARY KEY", "BIGINT PRIMARY KEY", "TEXT", "BYTEA", "BLOB", "BYTEA", " WITHOUT ROWID", "")
 
@@ -80,8 +80,8 @@ func forPostgres(query string, args []any) (string, []any) {
 	return numbered.String() + query, converted
 }
 
-func (d postgres) query(on querier, row func(*sql.Rows) error, query string, args []any) error {
-	ctx, cancel := context.WithTimeout(d.ctx, patience)
+func (postgres) query(ctx context.Context, on querier, row func(*sql.Rows) error, query string, args []any) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	query, args = forPostgres(query, args)
 	rows, err := on.QueryContext(ctx, query, args...)
@@ -91,11 +91,11 @@ func (d postgres) query(on querier, row func(*sql.Rows) error, query string, arg
 	return eachRow(rows, row)
 }
 
-func (d postgres) format(on querier) (format int, err error) {
+func (d postgres) format(ctx context.Context, on querier) (format int, err error) {
 	var exists bool
-	err = d.query(on, into(&exists), "SELECT count(*) > 0 FROM pg_tables WHERE schemaname = 'flowbridge' AND tablename = 'format'", nil)
+	err = d.query(ctx, on, into(&exists), "SELECT count(*) > 0 FROM pg_tables WHERE schemaname = 'flowbridge' AND tablename = 'format'", nil)
 	if exists {
-		err = d.query(on, into(&format), "SELECT version FROM format", nil)
+		err = d.query(ctx, on, into(&format), "SELECT version FROM format", nil)
 	}
 	return format, err
 }

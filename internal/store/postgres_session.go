@@ -22,7 +22,7 @@ const (
 
 // A postgresSession sends statements in batches, since each round trip holds up every instance.
 type postgresSession struct {
-	postgres
+	ctx    context.Context
 	cancel context.CancelFunc
 	db     *sql.DB
 	// conn is nil after a failure.
@@ -93,7 +93,7 @@ func (s *postgresSession) query(row func(*sql.Rows) error, query string, args []
 	if err := s.flush(); err != nil {
 		return err
 	}
-	return s.postgres.query(s.conn, row, query, args)
+	return postgres{}.query(s.ctx, s.conn, row, query, args)
 }
 
 func (s *postgresSession) commit() error {
@@ -132,7 +132,7 @@ func (s *postgresSession) rollback() {
 	}
 }
 
-func (s *postgresSession) format() (int, error) { return s.postgres.format(s.conn) }
+func (s *postgresSession) format() (int, error) { return postgres{}.format(s.ctx, s.conn) }
 
 func (s *postgresSession) migrate(script string, format int) error {
 	if script = postgresTypes.Replace(script); format == 1 {

@@ -52,7 +52,7 @@ func openReader(location string) (r *Reader, format int, err error) {
 	if r, err = connectReader(location); err != nil {
 		return nil, 0, err
 	}
-	if format, err = r.dialect.format(r.db); err == nil {
+	if format, err = r.dialect.format(context.Background(), r.db); err == nil {
 		err = refuseNewer(format)
 	}
 	if err != nil {
@@ -76,7 +76,7 @@ func connectReader(location string) (*Reader, error) {
 		return nil, err
 	}
 	db := stdlib.OpenDB(*config)
-	return newReader(db, postgres{context.Background()}, db), nil
+	return newReader(db, postgres{}, db), nil
 }
 
 func newReader(db *sql.DB, d dialect, queries querier) *Reader {
@@ -93,7 +93,7 @@ func (r *Reader) each(ctx context.Context, row func(*sql.Rows) error, query stri
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if err := r.dialect.query(r.queries, row, query, args); err != nil {
+	if err := r.dialect.query(ctx, r.queries, row, query, args); err != nil {
 		return fmt.Errorf("cannot read the store: %w", err)
 	}
 	return nil

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -201,4 +202,20 @@ func TestCopyTakesEverythingIntoAnEmptyStoreOnly(t *testing.T) {
 	check(to.Publish(ctx, []Publication{{To: "topic", IsTopic: true, Envelope: []byte("2")}}))
 	equal(t, must(to.Browse(ctx, "q", 1, 10, 100)), []Queued{{ID: 2, Envelope: []byte("2")}})
 	equal(t, must(to.NewHold().Adopt(ctx, "a")), []*Held{parked})
+}
+
+func TestAReadOfASilentStoreEndsWithItsContext(t *testing.T) {
+	t.Parallel()
+	proxy, url := behindProxy(t, database(t))
+	s := must(Open(url, Options{}))
+	defer func() { check(s.Close()) }()
+	defer proxy.Restore()
+	must(s.Pauses(t.Context()))
+	proxy.Stall()
+	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+	defer cancel()
+	start := time.Now()
+	if _, err := s.Pauses(ctx); !errors.Is(err, context.DeadlineExceeded) || time.Since(start) >= patience {
+		t.Fatalf("after %v, the read gave %v", time.Since(start), err)
+	}
 }

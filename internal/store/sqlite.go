@@ -21,7 +21,7 @@ const databaseFile = "store.db"
 // to the cost of every row.
 type sqlite struct{}
 
-func (sqlite) query(on querier, row func(*sql.Rows) error, query string, args []any) error {
+func (sqlite) query(_ context.Context, on querier, row func(*sql.Rows) error, query string, args []any) error {
 	rows, err := on.QueryContext(context.Background(), query, args...)
 	if err != nil {
 		return err
@@ -29,8 +29,8 @@ func (sqlite) query(on querier, row func(*sql.Rows) error, query string, args []
 	return eachRow(rows, row)
 }
 
-func (d sqlite) format(on querier) (format int, err error) {
-	err = d.query(on, into(&format), "PRAGMA user_version", nil)
+func (d sqlite) format(ctx context.Context, on querier) (format int, err error) {
+	err = d.query(ctx, on, into(&format), "PRAGMA user_version", nil)
 	return format, err
 }
 
@@ -89,7 +89,7 @@ func (s *sqliteSession) exec(query string, args []any) error {
 }
 
 func (s *sqliteSession) query(row func(*sql.Rows) error, query string, args []any) error {
-	return sqlite{}.query(s.statements, row, query, args)
+	return sqlite{}.query(context.Background(), s.statements, row, query, args)
 }
 
 func (s *sqliteSession) begin() error  { return s.exec("BEGIN IMMEDIATE", nil) }
@@ -98,7 +98,7 @@ func (s *sqliteSession) commit() error { return s.exec("COMMIT", nil) }
 // rollback fails after a full disk, when SQLite has rolled back by itself.
 func (s *sqliteSession) rollback() { _ = s.exec("ROLLBACK", nil) }
 
-func (s *sqliteSession) format() (int, error) { return sqlite{}.format(s.conn) }
+func (s *sqliteSession) format() (int, error) { return sqlite{}.format(context.Background(), s.conn) }
 
 func (s *sqliteSession) migrate(script string, format int) error {
 	return s.exec(script+"; PRAGMA user_version = "+strconv.Itoa(format), nil)
