@@ -169,7 +169,8 @@ func (d *decoding) tidyQuantity(v *Value, form Form, of *Setting) *Value {
 func quantity(text string, form Form) (int64, bool) {
 	if form == FormSize {
 		size, err := humanize.ParseBytes(text)
-		return int64(size), err == nil && size <= math.MaxInt64
+		lacksUnit := numberPattern.MatchString(text) && strings.Contains(text, ".")
+		return int64(size), err == nil && size <= math.MaxInt64 && !lacksUnit
 	}
 	unit := int64(1)
 	if days, ok := strings.CutSuffix(text, "d"); ok && numberPattern.MatchString(days) {
