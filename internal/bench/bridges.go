@@ -82,18 +82,18 @@ var rabbitFar = bridge{
 var activeMQToArtemis = bridge{
 	title: "ActiveMQ to Artemis",
 	from:  testbroker.ActiveMQ6, to: testbroker.Artemis, size: 256, messages: 30_000, runs: 3, onJVM: true,
-}.beside(stomp, amqp10, slowOver(amqp10, amqp10), flowbridgeOver(jms, jms), camel, jmsBridge)
+}.besideJavaPeers(stomp, amqp10, flowbridgeOver(jms, jms), slowOver(amqp10, amqp10))
 
 var rabbitToActiveMQ = bridge{
 	title: "RabbitMQ to ActiveMQ",
 	from:  testbroker.RabbitMQ, to: testbroker.ActiveMQ6, size: 256, messages: 30_000, runs: 3, onJVM: true,
-}.beside(amqp091, stomp, slowOver(amqp091, amqp10), flowbridgeOver(amqp091, jms), camel, jmsBridge)
+}.besideJavaPeers(amqp091, stomp, flowbridgeOver(amqp091, jms), slowOver(amqp091, amqp10))
 
-// beside sets a bare loop and flowbridge, both over the given protocols, against the others. Meeting either target is enough.
-func (b bridge) beside(from, to testbroker.Protocol, others ...contender) bridge {
+// besideJavaPeers sets a bare loop and flowbridge, both over the given protocols, against Camel and the JMS bridge.
+func (b bridge) besideJavaPeers(from, to testbroker.Protocol, overJMS, overAMQP10 contender) bridge {
 	bare := contender{name: fmt.Sprintf("%s, %s to %s", bareLoop.name, from, to), start: startBare(from, to)}
 	native := flowbridgeOver(from, to)
-	b.field = append([]contender{bare, native}, others...)
+	b.field = []contender{bare, native, overJMS, overAMQP10, camel, jmsBridge}
 	b.targets = func(m medians) []target {
 		best := jmsBridge
 		if m.of(camel).rate > m.of(best).rate {
@@ -101,7 +101,9 @@ func (b bridge) beside(from, to testbroker.Protocol, others ...contender) bridge
 		}
 		capped := m.faster(native, bare, 0.95)
 		capped.what += ", if the brokers cap the row above"
-		return []target{m.faster(native, best, 2), capped}
+		throughJava := m.faster(overJMS, best, 2)
+		throughJava.what += ", with flowbridge over jms"
+		return []target{m.faster(native, best, 2), capped, throughJava}
 	}
 	return b
 }
