@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"flowbridge/nodes"
 )
 
 // patience is how long a source in lock step waits for the engine to finish a
@@ -51,10 +53,7 @@ func (p *progress) acknowledge(total int64) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.acknowledged = total
-	select {
-	case p.moved <- struct{}{}:
-	default:
-	}
+	nodes.Wake(p.moved)
 }
 
 func (p *progress) unacknowledged() int64 {

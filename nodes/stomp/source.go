@@ -25,7 +25,8 @@ type source struct {
 	// ownQueue is the RabbitMQ queue, if any, that ends with the source.
 	ownQueue string
 	// claimed says that a subscription holds the source's identity.
-	claimed atomic.Bool
+	claimed    atomic.Bool
+	subscribed atomic.Bool
 
 	// These belong to Receive.
 	subscribing *stompclient.Batch
@@ -65,7 +66,9 @@ func (s *source) Close() error {
 		_ = b.Add("UNSUBSCRIBE", false, id, header{Name: "durable", Value: "true"}, header{Name: "x-queue-name", Value: s.ownQueue})
 	}
 	if s.claimed.Load() && s.dialect == artemis {
-		_ = b.Add("UNSUBSCRIBE", false, id) // its messages must be back before the claim is free
+		if s.subscribed.Load() {
+			_ = b.Add("UNSUBSCRIBE", false, id) // its messages must be back before the claim is free
+		}
 		_ = b.Add("UNSUBSCRIBE", false, s.artemisClaim("claim")...)
 	}
 	_ = b.Write(ctx) // these only tidy up
@@ -86,6 +89,7 @@ func (s *source) subscribe(ctx context.Context) error {
 			return err
 		}
 		s.subscribing = b
+		s.subscribed.Store(true)
 	}
 	return s.subscribing.Result(ctx)
 }
