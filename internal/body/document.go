@@ -75,14 +75,10 @@ func (d *document) load(text []byte) error {
 		return errors.New("not valid JSON: it is UTF-16, and JSON must be UTF-8")
 	case end >= 0:
 		return errors.New("not valid JSON: something follows the first value")
-	case end == truncated:
-		return errors.New("not valid JSON: it ends too soon")
-	case end == notUTF8:
-		return errors.New("not valid JSON: it is not UTF-8")
 	case end == tooDeep:
 		return ErrTooDeep
 	}
-	return errors.New("not valid JSON")
+	return errors.New("not valid JSON: " + faults[end])
 }
 
 func isUTF16(text []byte) bool {

@@ -12,11 +12,30 @@ import (
 // Each scanning function takes the offset at which something starts and returns
 // the offset after it, or one of these.
 const (
-	malformed = -1 - iota
-	truncated
+	truncated = -1 - iota
 	notUTF8
+	noValue
+	noKey
+	noColon
+	noComma
+	noDigit
+	badEscape
+	bareControl
 	tooDeep
 )
+
+// faults says each in words, but for tooDeep, which is valid JSON.
+var faults = map[int]string{
+	truncated:   "it ends too soon",
+	notUTF8:     "it is not UTF-8",
+	noValue:     "a value is missing, or is text with no double quotes",
+	noKey:       "a key is missing, or has no double quotes",
+	noColon:     "a key has no colon after it",
+	noComma:     "what follows a value is neither a comma nor the right closing bracket",
+	noDigit:     "a number has no digit after its point or its e",
+	badEscape:   "a backslash starts no escape",
+	bareControl: "a text holds a line break or another control character that is not escaped",
+}
 
 // A bracket opens an object or a list.
 type bracket struct {
@@ -83,7 +102,7 @@ func (d *document) scanValue(i int) int {
 				break
 			}
 			if at(b, i) != d.open[depth].closer {
-				return unexpected(b, i)
+				return unexpected(b, i, noComma)
 			}
 			if start := int(d.open[depth].start); i-start > d.large && depth > 2 {
 				d.ends[start] = i + 1
@@ -128,7 +147,7 @@ func (d *document) note(from int, keyed bool) int {
 // scanKey checks a key and its colon.
 func scanKey(b []byte, i int, m *member) int {
 	if i = skipSpace(b, i); at(b, i) != '"' {
-		return unexpected(b, i)
+		return unexpected(b, i, noKey)
 	}
 	end := skipPlain(b, i+1) + 1
 	if at(b, end-1) != '"' {
@@ -138,7 +157,7 @@ func scanKey(b []byte, i int, m *member) int {
 	}
 	m.key, m.keyEnd = int32(i), int32(end)
 	if i = skipSpace(b, end); at(b, i) != ':' {
-		return unexpected(b, i)
+		return unexpected(b, i, noColon)
 	}
 	return i + 1
 }
@@ -170,7 +189,7 @@ func scanString(b []byte, i int) (end int, escaped bool) {
 				return i, false
 			}
 		case c < ' ':
-			return unexpected(b, i), false
+			return unexpected(b, i, bareControl), false
 		case c < utf8.RuneSelf:
 			i++
 		default:
@@ -190,12 +209,12 @@ func scanEscape(b []byte, i int) int {
 	case 'u':
 		for j := i + 2; j < i+6; j++ {
 			if c := at(b, j); c-'0' > 9 && (c|0x20)-'a' > 5 {
-				return unexpected(b, j)
+				return unexpected(b, j, badEscape)
 			}
 		}
 		return i + 6
 	}
-	return unexpected(b, i+1)
+	return unexpected(b, i+1, badEscape)
 }
 
 func scanNumber(b []byte, i int) int {
@@ -204,7 +223,7 @@ func scanNumber(b []byte, i int) int {
 	}
 	if at(b, i) == '0' {
 		i++
-	} else if i = scanDigits(b, i); i < 0 {
+	} else if i = scanDigits(b, i, noValue); i < 0 {
 		return i
 	}
 	return scanFraction(b, i)
@@ -213,7 +232,7 @@ func scanNumber(b []byte, i int) int {
 // scanFraction checks what may follow the whole part of a number.
 func scanFraction(b []byte, i int) int {
 	if at(b, i) == '.' {
-		if i = scanDigits(b, i+1); i < 0 {
+		if i = scanDigits(b, i+1, noDigit); i < 0 {
 			return i
 		}
 	}
@@ -223,14 +242,14 @@ func scanFraction(b []byte, i int) int {
 	if c := at(b, i+1); c == '+' || c == '-' {
 		i++
 	}
-	return scanDigits(b, i+1)
+	return scanDigits(b, i+1, noDigit)
 }
 
-func scanDigits(b []byte, i int) int {
+func scanDigits(b []byte, i, fault int) int {
 	if end := skipDigits(b, i); end > i {
 		return end
 	}
-	return unexpected(b, i)
+	return unexpected(b, i, fault)
 }
 
 func skipDigits(b []byte, i int) int {
@@ -243,7 +262,7 @@ func skipDigits(b []byte, i int) int {
 func scanWord(b []byte, i int, word string) int {
 	for j := range len(word) {
 		if at(b, i+j) != word[j] {
-			return unexpected(b, i+j)
+			return unexpected(b, i+j, noValue)
 		}
 	}
 	return i + len(word)
@@ -264,9 +283,9 @@ func at(b []byte, i int) byte {
 	return 0
 }
 
-func unexpected(b []byte, i int) int {
+func unexpected(b []byte, i, fault int) int {
 	if i >= len(b) {
 		return truncated
 	}
-	return malformed
+	return fault
 }
