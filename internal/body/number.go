@@ -98,9 +98,5 @@ func CheckDecimal(d decimal.Decimal) error {
 // DecimalOf gives the shortest decimal that reads back as f, which must be finite.
 // The library's NewFromFloat gives the same, several times more slowly.
 func DecimalOf(f float64) decimal.Decimal {
-	mantissa, power, _ := bytes.Cut(strconv.AppendFloat(make([]byte, 0, 32), f, 'e', -1, 64), []byte("e"))
-	whole, fraction, _ := bytes.Cut(mantissa, []byte("."))
-	digits, _ := strconv.ParseInt(string(whole)+string(fraction), 10, 64)
-	exponent, _ := strconv.Atoi(string(power))
-	return decimal.New(digits, int32(exponent-len(fraction)))
+	return decimal.RequireFromString(strconv.FormatFloat(f, 'e', -1, 64))
 }

@@ -100,13 +100,10 @@ func (n number) exact() (decimal.Decimal, error) {
 	return body.DecimalOf(n.float), nil
 }
 
-// nearestFloat is the library's InexactFloat64, without its big fraction where
-// a float holds both the digits and their power of ten.
+// nearestFloat is the library's InexactFloat64, without its slow big fraction.
 func nearestFloat(d decimal.Decimal) float64 {
-	if places := -int(d.Exponent()); places >= 0 && places <= 22 && d.NumDigits() <= 15 {
-		return float64(d.CoefficientInt64()) / math.Pow10(places)
-	}
-	return d.InexactFloat64()
+	f, _ := strconv.ParseFloat(d.String(), 64) // one that is too large is infinite
+	return f
 }
 
 func isFinite(f float64) bool { return f-f == 0 }
