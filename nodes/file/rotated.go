@@ -1,6 +1,7 @@
 package file
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -8,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"flowbridge/internal/disk"
@@ -26,6 +28,11 @@ func (r *reader) finishRotated(ctx context.Context, current *os.File, emit forma
 	rotated := r.rotated()
 	for i, info := range rotated[:min(len(rotated), maxRotated)] {
 		if found, err := r.finishIfLeftOffIn(ctx, info, emit); found && err == nil {
+			if slices.ContainsFunc(rotated[i+1:], func(older fs.FileInfo) bool {
+				return older.ModTime().Equal(info.ModTime()) && r.series(older) == r.series(info)
+			}) {
+				r.link.Notice("a rotated file has the same time as the one that was being read, and its name says that it is older; if not, its lines are missing")
+			}
 			return r.readBetween(ctx, info, rotated[:i], current, emit)
 		} else if found || ctx.Err() != nil {
 			return err
@@ -75,8 +82,24 @@ func (r *reader) rotated() (found []fs.FileInfo) {
 			}
 		}
 	}
-	slices.SortFunc(found, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
+	slices.SortFunc(found, newestFirst)
 	return found
+}
+
+// newestFirst goes by names where times are too coarse to tell: app.log.1 is newer than
+// app.log.2, and of any other two, the one with the higher number or date is.
+func newestFirst(a, b fs.FileInfo) int {
+	x, y := a.Name(), b.Name()
+	return cmp.Or(b.ModTime().Compare(a.ModTime()), generation(x)-generation(y), len(y)-len(x), strings.Compare(y, x))
+}
+
+// generation is 2 for app.log.2, and 0 for a name that ends in no such count.
+func generation(name string) int {
+	count, err := strconv.ParseUint(strings.TrimPrefix(filepath.Ext(name), "."), 10, 10) // more bits would take in dates
+	if err != nil {
+		return 0
+	}
+	return int(count)
 }
 
 func (r *reader) stem() string {

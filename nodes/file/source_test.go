@@ -189,6 +189,42 @@ func TestEveryFileThatWasRotatedDuringAStopIsRead(t *testing.T) {
 	l.Idle()
 }
 
+func TestRotatedFilesOfOneAgeGoByTheirNames(t *testing.T) {
+	for _, oldestFirst := range [][]string{{".10", ".9", ".8"}, {"-20270101", "-20270102", "-20270103"}, {"-9", "-10", "-11"}} {
+		l, now := newLog(t, "a\nb\n", following), time.Now()
+		l.gives("a")
+		l.restart(func() {
+			l.rename(oldestFirst[0])
+			l.add(oldestFirst[1], "c\n")
+			l.add(oldestFirst[2], "d\n")
+			l.replace("e\n")
+			for _, suffix := range oldestFirst {
+				check(t, os.Chtimes(l.path+suffix, now, now))
+			}
+		})
+		l.gives("b", "c", "d", "e")
+		if len(l.Notices) > 0 {
+			t.Error(<-l.Notices)
+		}
+	}
+}
+
+func TestAFileThatOnlyItsNameShowsToBeOlderIsNoticed(t *testing.T) {
+	l, now := newLog(t, "a\nb\n", following), time.Now()
+	l.gives("a")
+	l.restart(func() {
+		l.rename(".1")
+		l.add(".2", "older, or is it?\n")
+		l.replace("c\n")
+		check(t, os.Chtimes(l.path+".1", now, now))
+		check(t, os.Chtimes(l.path+".2", now, now))
+	})
+	l.gives("b", "c")
+	if len(l.Notices) != 1 {
+		t.Errorf("there are %d notices", len(l.Notices))
+	}
+}
+
 func TestAFlowThatIsTooFarBehindSaysSo(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l := newLog(t, "a\nb\n", following)
