@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -114,6 +115,48 @@ func TestAPullIsBoundedInBytes(t *testing.T) {
 	nodetest.SameBodies(t, append(nodetest.Messages(t, first), source.Consume(len(sent)-len(first))...), sent)
 }
 
+func TestAPullThatItsBytesFillExactlyIsOver(t *testing.T) {
+	r := newRig(t)
+	stream := r.stream(jetstream.StreamConfig{})
+	publish := func(size int) {
+		_, err := r.js.Publish(t.Context(), r.name, make([]byte, size))
+		testbroker.Must(t, err)
+	}
+	source := r.source("queue: NAME, nats: {consumer: c}")
+	// What the server counts beside a body shows at a consumer with a name as long.
+	twin, err := stream.CreateConsumer(t.Context(), jetstream.ConsumerConfig{Name: "d"})
+	testbroker.Must(t, err)
+	publish(0)
+	first, err := twin.Next()
+	testbroker.Must(t, err)
+	const parts = 4
+	overhead := len(first.Subject()) + len(first.Reply())
+	room := source.Source.(*puller).pullBytes() - (1+parts)*overhead
+	for part := range parts {
+		publish((room + part) / parts)
+	}
+	publish(0)
+	for ctx, got := nodetest.Within(t, nodetest.Patience), 0; got < parts+2; {
+		batch, err := source.Next(ctx, 100)
+		testbroker.Must(t, err)
+		got += len(batch)
+	}
+}
+
+func TestLeftOversArePulledAlone(t *testing.T) {
+	r := newRig(t)
+	const settings = "queue: NAME, nats: {ack_wait: 1s, consumer: c}"
+	sink, source := r.sink("queue: NAME"), r.source(settings)
+	sink.Confirmed(nodetest.Text("left over"))
+	source.Take(1)
+	source.Stop()
+	sink.Confirmed(nodetest.Numbered(10)...)
+	batch, err := r.source(settings).Next(nodetest.Within(t, nodetest.Patience), 100)
+	if err != nil || len(batch) != 1 {
+		t.Errorf("the pull with no bound in bytes brought %d messages, and %v", len(batch), err)
+	}
+}
+
 func TestASourceMissesNoPartOfItsSubject(t *testing.T) {
 	r := newRig(t)
 	r.sink("queue: NAME.eu")
@@ -137,6 +180,26 @@ func TestACoreSubjectBesideAStreamNeedsNoAnswer(t *testing.T) {
 	r.sink(`topic: "NAME.{{ headers.type }}"`).Confirmed(m)
 	if got := source.Consume(1)[0]; got.Headers.ReplyTo != "" {
 		t.Errorf("it asks for a reply to %s", got.Headers.ReplyTo)
+	}
+}
+
+func TestALookForStreamsThatRunsOutOfTimeChangesNothing(t *testing.T) {
+	r, proxy := newRig(t), testbroker.NewProxy(t, testbroker.Shared(t, testbroker.NATSServer).Addr(testbroker.NATS))
+	r.stream(jetstream.StreamConfig{})
+	var slow atomic.Bool
+	proxy.Tap(func() func([]byte) {
+		return func(sent []byte) {
+			if slow.Load() && strings.Contains(string(sent), "STREAM.INFO") {
+				<-t.Context().Done()
+			}
+		}
+	})
+	r.Connection = fmt.Sprintf("%q", proxy.URL(testbroker.NATS))
+	s := r.sink(`topic: "NAME.{{ headers.type }}"`).Sink.(*sink)
+	slow.Store(true)
+	s.lookedAt = time.Time{}
+	if s.keepLooking(t.Context()); s.stores(r.name+".loose") || !s.stores(r.name+".kept") {
+		t.Errorf("streams are taken to hold %q", s.streamed)
 	}
 }
 

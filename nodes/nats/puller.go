@@ -38,9 +38,9 @@ type puller struct {
 	// held has the acknowledgement subject of each message, by its place in the stream.
 	held  map[uint64]string
 	ready []nodes.Received
-	// owed counts what the open pull request may still bring, and heardAt is its last sign of life.
-	owed    int
-	heardAt time.Time
+	// owed and owedBytes count what the open pull request may still bring, and heardAt is its last sign of life.
+	owed, owedBytes int
+	heardAt         time.Time
 	// sorting says that the open request brings the left-overs, in any order.
 	sorting bool
 }
@@ -92,14 +92,15 @@ func (p *puller) take(batch []nodes.Received) []nodes.Received {
 // pull asks for messages, unless a request is open or the window is full.
 func (p *puller) pull(want int) error {
 	p.mu.Lock()
-	want = min(max(want, p.leftOver), p.link.Window-len(p.held), cmp.Or(p.config.MaxRequestBatch, p.link.Window))
+	want = min(cmp.Or(p.leftOver, want), p.link.Window-len(p.held), cmp.Or(p.config.MaxRequestBatch, p.link.Window))
 	if p.owed > 0 || len(p.ready) > 0 || want <= 0 {
 		p.mu.Unlock()
 		return nil
 	}
-	request := fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d}`, want, p.pullBytes(), min(pullLife, cmp.Or(p.config.MaxRequestExpires, pullLife)))
+	p.owedBytes = p.pullBytes()
+	request := fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d}`, want, p.owedBytes, min(pullLife, cmp.Or(p.config.MaxRequestExpires, pullLife)))
 	if p.leftOver > 0 {
-		request = fmt.Appendf(nil, `{"batch":%d,"no_wait":true}`, want)
+		request, p.owedBytes = fmt.Appendf(nil, `{"batch":%d,"no_wait":true}`, want), 0
 	}
 	p.owed, p.heardAt, p.sorting, p.leftOver = want, time.Now(), p.leftOver > 0, 0
 	p.mu.Unlock()
@@ -129,7 +130,10 @@ func (p *puller) arrive(msg *nats.Msg) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.owed, p.heardAt = p.owed-1, time.Now()
+	p.owed, p.owedBytes, p.heardAt = p.owed-1, p.owedBytes-msg.Size(), time.Now()
+	if p.owedBytes == 0 { // the server ends a request that is filled to the byte without a word
+		p.owed = 0
+	}
 	if _, again := p.held[meta.Sequence.Stream]; !again { // as when a progress report came late
 		p.ready = append(p.ready, nodes.Received{Message: m, Receipt: meta.Sequence.Stream})
 	}

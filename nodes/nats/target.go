@@ -68,7 +68,7 @@ func (s *sink) lookForStreams(ctx context.Context) error {
 	defer context.AfterFunc(s.denials.mayAsk, cancel)()
 	names, err := s.streamNames(ctx, s.pattern)
 	if err == nil {
-		s.streamed = s.subjectsOf(ctx, names)
+		err = s.noteSubjects(ctx, names)
 	}
 	s.lookedAt = time.Now()
 	if s.denials.mayAsk.Err() != nil || errors.Is(err, nats.ErrNoResponders) ||
@@ -78,19 +78,25 @@ func (s *sink) lookForStreams(ctx context.Context) error {
 	return err
 }
 
-// subjectsOf takes a stream that it cannot look at to hold the whole topic.
-func (s *sink) subjectsOf(ctx context.Context, streams []string) (subjects []string) {
+// noteSubjects takes a stream that it cannot look at to hold the whole topic, unless it only ran out of time.
+func (s *sink) noteSubjects(ctx context.Context, streams []string) error {
+	var subjects []string
 	for _, name := range streams {
 		if s.fixed {
-			return []string{s.pattern}
+			subjects = []string{s.pattern}
+			break
 		}
-		stream, err := s.js.Stream(ctx, name)
-		if err != nil {
-			return []string{s.pattern}
+		switch stream, err := s.js.Stream(ctx, name); {
+		case errors.Is(err, context.DeadlineExceeded):
+			return err
+		case err != nil:
+			subjects = append(subjects, s.pattern)
+		default:
+			subjects = append(subjects, stream.CachedInfo().Config.Subjects...)
 		}
-		subjects = append(subjects, stream.CachedInfo().Config.Subjects...)
 	}
-	return subjects
+	s.streamed = subjects
+	return nil
 }
 
 // keepLooking finds a stream that is made after the sink, as by a flow that starts later.
