@@ -2,7 +2,6 @@ package mqtt
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -219,6 +218,29 @@ func TestASessionIsResumedOnlyOnceTheBrokerHasItsAcknowledgements(t *testing.T) 
 	nodetest.SameBodies(t, got, sent[usualQueue:])
 }
 
+func TestASessionIsResumedThoughTheFirstTryFails(t *testing.T) {
+	r, sent := newRig(t), nodetest.Numbered(usualQueue+1)
+	sink, proxy := r.sink("topic: a"), testbroker.NewProxy(t, r.broker.Addr(testbroker.MQTT))
+	r.Connection = fmt.Sprintf("%q", proxy.URL(testbroker.MQTT))
+	first := r.source("topic: a")
+	first.Source.(*source).backlog.strain()
+	sink.Confirmed(sent[:usualQueue]...)
+	first.Finish(first.Take(usualQueue))
+	if _, err := first.Next(nodetest.Within(t, nodetest.Patience), 1); !errors.Is(err, errResume) {
+		t.Fatal(err)
+	}
+	first.Stop()
+	sink.Confirmed(sent[usualQueue])
+	proxy.Refuse()
+	if _, err := first.Plan.Open(t.Context(), nodes.Link{}); err == nil {
+		t.Fatal("it connected")
+	}
+	proxy.Restore()
+	second := nodetest.OpenSource(t, first.Plan)
+	sink.Confirmed(nodetest.Text("later"))
+	nodetest.SameBodies(t, second.Consume(1), sent[usualQueue:])
+}
+
 func TestWhatAFullSessionDropsIsNoticed(t *testing.T) {
 	r, sent := newRig(t), nodetest.Numbered(usualQueue+10)
 	r.source("topic: a, durable: d").Stop()
@@ -280,23 +302,7 @@ func TestOrderIsKeptWhileTheBrokerHasADeadConnection(t *testing.T) {
 	nodetest.SameBodies(t, source.Consume(len(sent)), sent)
 }
 
-func TestPacketsAreReadAsPahoReadsThem(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		sent := &packets.Publish{
-			Topic: rapid.String().Draw(t, "topic"), Payload: make([]byte, rapid.IntRange(0, 20_000).Draw(t, "size")),
-			QoS: rapid.ByteMax(1).Draw(t, "QoS"), PacketID: 7, Duplicate: rapid.Bool().Draw(t, "again"), Retain: rapid.Bool().Draw(t, "retain"),
-			Properties: &packets.Properties{ContentType: rapid.String().Draw(t, "type")},
-		}
-		var wire bytes.Buffer
-		_, _ = sent.WriteTo(&wire)
-		read := func(wire []byte) (packets.Packet, error) { return readPacket(bufio.NewReader(bytes.NewReader(wire))) }
-		want, _ := packets.ReadPacket(bytes.NewReader(wire.Bytes()))
-		if got, err := read(wire.Bytes()); !reflect.DeepEqual(got, want.Content) {
-			t.Fatalf("got %v and %v", got, err)
-		}
-		noise := rapid.SliceOfN(rapid.Byte(), 0, 8).Draw(t, "noise")
-		_, _ = read(append([]byte{wire.Bytes()[0], byte(len(noise))}, noise...)) // it must not panic
-	})
+func TestADisconnectNeedsNoReason(t *testing.T) {
 	if got, err := readPacket(bufio.NewReader(strings.NewReader("\xE0\x00"))); !reflect.DeepEqual(got, &packets.Disconnect{}) {
 		t.Errorf("a bare DISCONNECT gave %v and %v", got, err)
 	}

@@ -84,13 +84,14 @@ func (sub *subscription) open(ctx context.Context, link nodes.Link) (_ nodes.Sou
 		plan: sub, inbox: newInbox(link), notice: link.Notice, warnsOfQoS0: sub.durable,
 		subscribed: make(chan struct{}, 1), resubscribed: make(chan struct{}, 1),
 	}
-	hello, from := sub.hello(link.Window), sub.resumption.Swap(nil)
+	hello, from := sub.hello(link.Window), sub.resumption.Load()
 	if from != nil {
 		hello.ClientID, hello.CleanStart = from.clientID, false
 	}
 	if s.session, err = dial(ctx, sub.connection, hello); err != nil {
 		return nil, err
 	}
+	sub.resumption.Store(nil) // only now, since a try that fails must leave the session for the next
 	s.clientID, s.backlog.resumes = hello.ClientID, !sub.keepsToWindow
 	if s.accepted.SessionPresent {
 		s.backlog.strain() // all that is in flight comes at once
