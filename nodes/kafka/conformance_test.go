@@ -124,6 +124,19 @@ func TestOAuth(t *testing.T) {
 	r.openFails("", "invalid_client")
 }
 
+func TestTheClientSecretFollowsNoRedirect(t *testing.T) {
+	elsewhere := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
+		t.Errorf("another server was asked, with the secret %q", request.FormValue("client_secret"))
+	}))
+	defer elsewhere.Close()
+	issuer := httptest.NewServer(http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect))
+	defer issuer.Close()
+	mechanism := bearer(t.Context(), &nodes.Connection{Username: "id", Password: "secret"}, &OAuthSettings{URL: issuer.URL})
+	if _, _, err := mechanism.Authenticate(t.Context(), ""); err == nil || !strings.Contains(err.Error(), "307") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAMissingTopicIsAnOutageWithoutDeclare(t *testing.T) {
 	newRig(t).openFails("declare: false", "does not exist")
 }

@@ -61,7 +61,9 @@ func logins(ctx context.Context, c *nodes.Connection) []kgo.Opt {
 // bearer logs in with a token, which it renews when that is about to expire.
 func bearer(ctx context.Context, c *nodes.Connection, settings *OAuthSettings) sasl.Mechanism {
 	client := clientcredentials.Config{ClientID: c.Username, ClientSecret: string(c.Password), TokenURL: settings.URL, Scopes: strings.Fields(settings.Scope)}
-	tokens := client.TokenSource(context.WithValue(ctx, oauth2.HTTPClient, &http.Client{Timeout: answerTimeout}))
+	// A redirect would take the secret along, to wherever it leads.
+	web := &http.Client{Timeout: answerTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	tokens := client.TokenSource(context.WithValue(ctx, oauth2.HTTPClient, web))
 	return oauth.Oauth(func(context.Context) (oauth.Auth, error) {
 		token, err := tokens.Token()
 		if refusal, refused := errors.AsType[*oauth2.RetrieveError](err); refused { // the rest of its page might repeat the secret
