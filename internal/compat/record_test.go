@@ -34,7 +34,7 @@ func TestRecord(t *testing.T) {
 	s.sendMessages("failing")
 	count := int64(s.messageCount())
 	s.Await("failing", "to fail", func(f engine.FlowStatus) bool { return f.DeadLettered == count })
-	s.awaitState("stalled", engine.Running, "")
+	s.Await("stalled", "to listen", func(f engine.FlowStatus) bool { return f.Nodes[0].State == engine.Running })
 	s.sendMessages("stalled", "--topic") // which cannot redeliver, so the stop parks them
 	s.browse("stalled.before", int(count))
 	for _, flow := range []string{"deduped", "once"} {
