@@ -19,6 +19,7 @@ const directReplyTo = "amq.rabbitmq.reply-to"
 type publication struct {
 	route
 	header, body []byte
+	hasBCC       bool
 }
 
 // encode fills in the message, whose header it appends to e. It refuses whatever the broker would answer by closing
@@ -46,6 +47,7 @@ func (p *publication) encode(e *encoder, m *message.Message, login string, maxPa
 		noField, user = noField|message.UserID, ""
 	}
 
+	_, p.hasBCC = m.TargetVendor.Get("BCC")
 	start := len(e.bytes)
 	e.header(m, len(p.body), noField, expiration, user)
 	p.header, err, e.err = e.bytes[start:], e.err, nil

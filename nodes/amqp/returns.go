@@ -21,28 +21,46 @@ func (o *outbox) arrived(returned content) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	var suspects []*send
+	recognised := false
 	for _, p := range o.sends {
-		if p.answered || p.returned || p.exchange != exchange || p.key != key || !bytes.Equal(p.body, returned.body) {
+		if p.answered || p.exchange != exchange || p.key != key || !bytes.Equal(p.body, returned.body) {
+			continue
+		}
+		if recognised = true; p.returned {
 			continue
 		}
 		if string(p.header) == returned.header {
-			p.returned = true
-			return
+			// An earlier one can have come to look like it only by losing its BCC.
+			suspects = append(slices.DeleteFunc(suspects, func(p *send) bool { return !p.hasBCC }), p)
+			break
 		}
 		suspects = append(suspects, p)
 	}
-
-	became := markingsOf(returned.header)
-	alike := slices.DeleteFunc(slices.Clone(suspects), func(p *send) bool { return !markingsOf(string(p.header)).mayHaveBecome(became) })
-	if len(alike) > 0 && !slices.ContainsFunc(alike, func(p *send) bool { return !bytes.Equal(p.header, alike[0].header) }) {
-		suspects = alike[:1]
-	} else if len(alike) > 0 {
-		suspects = alike
+	if recognised {
+		suspects = likeliest(suspects, returned.header)
+	} else {
+		suspects = slices.DeleteFunc(slices.Clone(o.sends), func(p *send) bool { return p.answered || !p.mandatory })
 	}
 	// If there is no telling which it was, sending several again is better than losing one.
 	for _, p := range suspects {
 		p.returned = true
 	}
+}
+
+// likeliest narrows the suspects down by the header that came back.
+func likeliest(suspects []*send, header string) []*send {
+	if len(suspects) < 2 {
+		return suspects
+	}
+	became := markingsOf(header)
+	alike := slices.DeleteFunc(slices.Clone(suspects), func(p *send) bool { return !markingsOf(string(p.header)).mayHaveBecome(became) })
+	switch {
+	case len(alike) == 0:
+		return suspects
+	case slices.ContainsFunc(alike, func(p *send) bool { return !bytes.Equal(p.header, alike[0].header) }):
+		return alike
+	}
+	return alike[:1]
 }
 
 // markings are what tells one message's header from another's.
