@@ -48,7 +48,7 @@ func (c *client) join(ctx context.Context, pool *nodes.Pool[*connection], to *no
 		if c.channel, err = c.conn.Channel(); err != nil {
 			return explain(err)
 		}
-		c.number = uint16(reflect.ValueOf(c.channel).Elem().FieldByName("id").Uint()) // the library has no method for it
+		c.number = numberOf(c.channel)
 		c.stopListening = c.conn.intake.listen(c.number, l)
 		return prepare()
 	})
@@ -59,6 +59,11 @@ func (c *client) join(ctx context.Context, pool *nodes.Pool[*connection], to *no
 	}
 	go c.watch(c.channel.NotifyClose(make(chan *amqp091.Error, 1)), c.channel.NotifyCancel(make(chan string, 1)))
 	return nil
+}
+
+// numberOf reads a field for which the library has no method.
+func numberOf(channel *amqp091.Channel) uint16 {
+	return uint16(reflect.ValueOf(channel).Elem().FieldByName("id").Uint())
 }
 
 // watch ends the client's life with its channel or its subscription.

@@ -54,9 +54,10 @@ func (c *content) size() int { return len(c.header) + cap(c.body) }
 // An inflow gathers the frames of a channel's next message, which those of other channels may come between.
 type inflow struct {
 	listener
-	method  []byte
-	content content
-	missing int // bytes of the body
+	method    []byte
+	headerDue bool
+	content   content
+	missing   int // bytes of the body
 }
 
 func newIntake(s *socket) *intake {
@@ -125,32 +126,34 @@ func (in *intake) readFrame() error {
 	switch payload := in.frame[frameStart : frameStart+size]; {
 	case in.frame[frameStart+size] != frameEnd:
 		return errMalformedFrame
-	case kind == heartbeatFrame, kind == methodFrame && !flow.readMethod(payload):
+	case kind == heartbeatFrame, kind == methodFrame && !isOurs(payload):
 		in.unread = in.frame
-	case kind != methodFrame && flow != nil:
+	case flow == nil: // its client has left
+	case kind == methodFrame:
+		return flow.readMethod(payload)
+	default:
 		return in.readContent(flow, kind, payload)
 	}
 	return nil
 }
 
-// readMethod is false for a method that is the library's. A nil inflow drops the others.
-func (f *inflow) readMethod(payload []byte) bool {
-	if len(payload) < 4 {
-		return false
-	}
+// isOurs is false for a method that is the library's.
+func isOurs(payload []byte) bool {
+	return len(payload) >= 4 && slices.Contains([]uint32{basicDeliver, basicReturn, basicAck, basicNack}, binary.BigEndian.Uint32(payload))
+}
+
+func (f *inflow) readMethod(payload []byte) error {
 	switch method, arguments := binary.BigEndian.Uint32(payload), payload[4:]; {
+	case f.headerDue || f.missing > 0: // a later acknowledgement would cover the message that was cut short
+		return errMalformedFrame
 	case method == basicDeliver || method == basicReturn:
-		if f != nil {
-			f.method = append(f.method[:0], arguments...)
-		}
-	case (method == basicAck || method == basicNack) && len(arguments) > 8:
-		if f != nil {
-			f.answered(binary.BigEndian.Uint64(arguments), arguments[8]&1 != 0, method == basicAck)
-		}
+		f.method, f.headerDue = append(f.method[:0], arguments...), true
+	case len(arguments) > 8:
+		f.answered(binary.BigEndian.Uint64(arguments), arguments[8]&1 != 0, method == basicAck)
 	default:
-		return false
+		return errMalformedFrame
 	}
-	return true
+	return nil
 }
 
 func (in *intake) readContent(f *inflow, kind byte, payload []byte) error {
@@ -159,9 +162,10 @@ func (in *intake) readContent(f *inflow, kind byte, payload []byte) error {
 		if f.missing -= len(payload); f.content.header != "" {
 			f.content.body = append(f.content.body, payload...)
 		}
-	case kind == bodyFrame || len(payload) < fieldsAt || binary.BigEndian.Uint64(payload[bodySizeAt:]) > maxBodySize:
+	case kind == bodyFrame || !f.headerDue || len(payload) < fieldsAt || binary.BigEndian.Uint64(payload[bodySizeAt:]) > maxBodySize:
 		return errMalformedFrame
 	default:
+		f.headerDue = false
 		if f.missing = int(binary.BigEndian.Uint64(payload[bodySizeAt:])); f.admit(len(payload) + f.missing) {
 			text := string(f.method) + string(payload) // all of the message's texts share this
 			f.content = content{text[:len(f.method)], text[len(f.method):], make([]byte, 0, f.missing)}

@@ -92,7 +92,11 @@ func (s *source) Receive(ctx context.Context, batch []nodes.Received) ([]nodes.R
 		}
 	}
 	for i := range deliveries {
-		batch = append(batch, s.read(deliveries[i]))
+		received, tag := s.read(deliveries[i])
+		if tag == 0 { // to acknowledge that would be to acknowledge everything
+			return nil, errMalformedFrame
+		}
+		batch = append(batch, received)
 	}
 	clear(deliveries)
 	if !s.examined {
@@ -119,12 +123,10 @@ func (s *source) refuseStream(first *message.Message) error {
 	if _, suspect := first.Properties.Get(offset); !suspect {
 		return nil
 	}
-	err := s.inbox.answering(func() error {
-		return s.request(s.life, func() error {
-			return s.conn.ask(func(channel *amqp091.Channel) error {
-				_, err := channel.Consume(s.queue, "", false, false, false, false, amqp091.Table{offset: "next"})
-				return err
-			})
+	err := s.requestPastInbox(s.life, func() error {
+		return s.conn.ask(func(channel *amqp091.Channel) error {
+			_, err := channel.Consume(s.queue, "", false, false, false, false, amqp091.Table{offset: "next"})
+			return err
 		})
 	})
 	if replyCode(err) == amqp091.PreconditionFailed && strings.Contains(err.Error(), "prefetch count") {
@@ -133,7 +135,7 @@ func (s *source) refuseStream(first *message.Message) error {
 	return nil
 }
 
-func (s *source) read(delivery content) nodes.Received {
+func (s *source) read(delivery content) (_ nodes.Received, tag uint64) {
 	// The receipt points into the message's allocation, and so needs none.
 	r := new(struct {
 		message.Message
@@ -141,7 +143,7 @@ func (s *source) read(delivery content) nodes.Received {
 	})
 	var err error
 	r.tag, err = readDelivery(&r.Message, delivery, s.queue, s.subscription.topic != "")
-	return nodes.Received{Message: &r.Message, Receipt: &r.tag, Err: err}
+	return nodes.Received{Message: &r.Message, Receipt: &r.tag, Err: err}, r.tag
 }
 
 func (s *source) Ack(ctx context.Context, acks []nodes.Ack) error {
@@ -169,12 +171,15 @@ func (s *source) Ack(ctx context.Context, acks []nodes.Ack) error {
 
 // Sync makes a request that changes nothing. A channel answers in order, so the acknowledgements came before it.
 func (s *source) Sync(ctx context.Context) error {
-	return s.inbox.answering(func() error {
-		if s.request(ctx, func() error { return s.channel.Qos(s.prefetch, 0, false) }) != nil {
-			return s.failure(ctx)
-		}
-		return nil
-	})
+	if s.requestPastInbox(ctx, func() error { return s.channel.Qos(s.prefetch, 0, false) }) != nil {
+		return s.failure(ctx)
+	}
+	return nil
+}
+
+// requestPastInbox reads on until the answer comes, even if the context ends first: the call holds up all others.
+func (s *source) requestPastInbox(ctx context.Context, call func() error) error {
+	return s.request(ctx, func() error { return s.inbox.answering(call) })
 }
 
 func (s *source) Waiting(ctx context.Context) (int, error) {

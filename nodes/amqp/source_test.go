@@ -144,3 +144,24 @@ func TestAStreamIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestASyncThatWasGivenUpHoldsUpNoAck(t *testing.T) {
+	r := sharedRabbit(t)
+	r.link.WindowBytes = 1
+	proxy := r.proxy()
+	from := r.source(fromQueue(r.queue(nil)))
+	r.publish("", from.queue, numbered(5)...)
+	first := r.receive(from, 1)
+	testbroker.Eventually(t, "the broker to send them all", func() bool { return r.depth(from.queue) == 0 })
+	proxy.StallReplies()
+	r.publish("", from.queue, numbered(5)...)
+	testbroker.Eventually(t, "the broker to send more", func() bool { return r.depth(from.queue) == 0 })
+	impatient, cancel := context.WithTimeout(r.ctx, 100*time.Millisecond)
+	defer cancel()
+	expectError(t, from.Sync(impatient), "deadline")
+	proxy.Restore()
+
+	acked := make(chan error, 1)
+	go func() { acked <- from.Ack(r.ctx, []nodes.Ack{{Receipt: first[0].Receipt}}) }()
+	must(t, await(r, acked))
+}
