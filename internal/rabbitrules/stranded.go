@@ -2,6 +2,8 @@ package rabbitrules
 
 import (
 	"errors"
+	"fmt"
+	"strings"
 	"sync"
 	"time"
 )
@@ -34,4 +36,12 @@ func CheckNotStranded(identity string, consumers func() (int, error)) error {
 	}
 	stranded.Delete(identity)
 	return nil
+}
+
+// ExplainQueueLimit owns up to the claims, which count against a broker's limit of queues.
+func ExplainQueueLimit(err error) error {
+	if !strings.Contains(err.Error(), "queue limit") {
+		return err
+	}
+	return fmt.Errorf("%w; raise the limit, or give sources `declare: false`: each of the others holds a queue named flowbridge.source.*", err)
 }

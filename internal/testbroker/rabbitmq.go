@@ -156,3 +156,10 @@ func (b *Broker) StopShovel(name string) error {
 	_, err := b.Eval(`ok = rabbit_runtime_parameters:clear(<<"/">>, <<"shovel">>, <<%q>>, <<"test">>)`, name)
 	return err
 }
+
+// AddVirtualHost gives User a virtual host of RabbitMQ that holds only so many queues.
+func (b *Broker) AddVirtualHost(name string, maxQueues int) error {
+	_, err := b.Eval(`V = <<%q>>, ok = rabbit_vhost:add(V, <<"test">>), ok = rabbit_vhost_limit:set(V, [{<<"max-queues">>, %d}], <<"test">>),
+		rabbit_auth_backend_internal:set_permissions(<<%q>>, V, <<".*">>, <<".*">>, <<".*">>, <<"test">>)`, name, maxQueues, User)
+	return err
+}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/rabbitmq/amqp091-go"
 
+	"flowbridge/internal/rabbitrules"
 	"flowbridge/nodes"
 )
 
@@ -58,7 +59,7 @@ func (c *connection) ensureQueue(q queue) error {
 		return err
 	})
 	if err != nil {
-		return fmt.Errorf("cannot declare queue %s: %w", q.name, err)
+		return fmt.Errorf("cannot declare queue %s: %w", q.name, rabbitrules.ExplainQueueLimit(err))
 	}
 	return nil
 }

@@ -86,3 +86,19 @@ func TestOtherConsumersDelayASourceWithNoClaimOnlyAfterALoss(t *testing.T) {
 	expect(t, "messages that the broker has taken back by then", r.depth(s.queue.name), 1)
 	expect(t, "bodies", bodies(r.receive(next, 1)), []string{"1"})
 }
+
+func TestAtTheBrokersLimitOfQueues(t *testing.T) {
+	r := sharedRabbit(t)
+	vhost := testbroker.Name(t)
+	must(t, r.AddVirtualHost(vhost, 2))
+	r.connection.Servers[0].URL.Path = "/" + vhost
+	r.link.Identity = "flowbridge.source.first"
+	expect(t, "unclaimed", r.source(fromQueue("in")).unclaimed, "")
+	r.link.Identity = "flowbridge.source.second"
+	expect(t, "unclaimed", r.source(fromQueue("in")).unclaimed, r.link.Identity)
+
+	out := intoQueue("out")
+	out.connection = r.connection
+	_, err := openSink(r.ctx, out, r.link)
+	expectError(t, err, "flowbridge.source.*")
+}

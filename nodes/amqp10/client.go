@@ -136,10 +136,7 @@ func (c *client) Close() error {
 			c.noteStranded(err)
 		}
 	}
-	if c.privateQueue != "" {
-		// Left to go with the connection, it would fail the sends that meet it half gone.
-		_ = c.deleteQueue(ctx, c.privateQueue)
-	}
+	c.deletePrivateQueue(ctx) // left to go with the connection, it would fail the sends that meet it half gone
 	_ = c.conn.Close()
 	return nil
 }

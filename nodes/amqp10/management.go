@@ -8,6 +8,7 @@ import (
 
 	"github.com/Azure/go-amqp"
 
+	"flowbridge/internal/rabbitrules"
 	"flowbridge/nodes/amqp10/codec"
 )
 
@@ -24,7 +25,7 @@ const (
 // declareQueue makes a durable queue, or one that ends with the connection.
 func (c *client) declareQueue(ctx context.Context, name string, durable bool) error {
 	if _, err := c.manage(ctx, "PUT", rabbitQueues+pathEscape(name), map[string]any{"durable": durable, "exclusive": !durable}); err != nil {
-		return fmt.Errorf("cannot declare queue %s: %w", name, err)
+		return fmt.Errorf("cannot declare queue %s: %w", name, rabbitrules.ExplainQueueLimit(err))
 	}
 	return nil
 }
@@ -35,6 +36,14 @@ func (c *client) declarePrivateQueue(ctx context.Context, name string) error {
 		c.privateQueue = name
 	}
 	return err
+}
+
+// deletePrivateQueue may fail unnoticed, since the queue ends with the connection anyway.
+func (c *client) deletePrivateQueue(ctx context.Context) {
+	if c.privateQueue != "" {
+		_ = c.deleteQueue(ctx, c.privateQueue)
+		c.privateQueue = ""
+	}
 }
 
 func (c *client) deleteQueue(ctx context.Context, name string) error {

@@ -92,3 +92,13 @@ func TestADurableSubscriptionOnRabbitMQIsTheOneThatAMQP091Makes(t *testing.T) {
 	// This fails unless the exchange was declared just so.
 	testbroker.Must(t, channel.ExchangeDeclare(rabbitrules.Fanout(queue), "fanout", true, false, true, false, rabbitrules.FanoutArguments(queue, "amq.topic", r.name)))
 }
+
+func TestRabbitMQsLastQueueGoesToTheSourceAndNotToItsClaim(t *testing.T) {
+	r := rigOn(t, testbroker.Shared(t, testbroker.RabbitMQ))
+	testbroker.Must(t, r.AddVirtualHost(r.name, 1))
+	r.connection = "{url: '" + strings.TrimSuffix(r.URL(testbroker.AMQP10), "/") + "/" + r.name + "'}"
+	r.link.Identity = "flowbridge.source.a"
+	source := r.source(theQueue)
+	r.send(theQueue, numbered(1, 1)...)
+	expect(t, "bodies", bodies(r.take(source, 1)), []string{"1"})
+}

@@ -65,15 +65,19 @@ func (s *subscription) attachToRabbit(ctx context.Context, c *client, identity s
 		return read()
 	}
 
-	if identity != "" {
-		if err := s.fenceOnRabbit(ctx, c, identity); err != nil {
-			return nil, err
+	readFenced := func() (*amqp.Receiver, error) {
+		if identity != "" {
+			if err := s.fenceOnRabbit(ctx, c, identity); err != nil {
+				return nil, err
+			}
 		}
+		return read()
 	}
-	receiver, err := read()
+	receiver, err := readFenced()
 	if refusedWith(err) == amqp.ErrCondNotFound && s.Declare {
+		c.deletePrivateQueue(ctx) // the claim may hold the last place under the broker's limit of queues
 		if err = c.declareQueue(ctx, name, true); err == nil {
-			receiver, err = read()
+			receiver, err = readFenced()
 		}
 	}
 	if err == nil && s.Durable != "" && s.Declare {

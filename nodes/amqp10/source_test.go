@@ -5,6 +5,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/Azure/go-amqp"
+
 	"flowbridge/flows"
 	"flowbridge/internal/message"
 	"flowbridge/internal/testbroker"
@@ -177,4 +179,9 @@ func TestASuddenRunOfLargeMessagesStaysOutOfMemory(t *testing.T) {
 			r.take(from, 1)
 		}
 	})
+}
+
+// The other tests that would notice an upgrade's renaming of the field need a broker.
+func TestTheLibraryStillKeepsADeliverysNumber(t *testing.T) {
+	expect(t, "number", idOf(nodes.Ack{Receipt: receipt{delivery: new(amqp.Message)}}), 0)
 }
