@@ -1,11 +1,10 @@
 package engine
 
 import (
-	"context"
+	"slices"
 	"strings"
 
 	"flowbridge/flows"
-	"flowbridge/nodes"
 )
 
 // A graph is a plan with the engine's own state beside each node.
@@ -23,7 +22,7 @@ type node struct {
 	onError *node
 	outlet  *outlet
 	// openSource is that of the first plan with these settings, since a plan may remember how far it has come.
-	openSource func(context.Context, nodes.Link) (nodes.Source, error)
+	openSource openSource
 	// sharesDestination marks a sink where one message's copies may meet, so that
 	// a destination alone does not tell which of them was delivered.
 	sharesDestination bool
@@ -69,6 +68,16 @@ func newGraph(plan *flows.Flow) *graph {
 	return g
 }
 
+// isStraight tells whether all messages go to one fixed destination on a broker, and wait
+// nowhere else. Such a target seldom refuses one message, and when it is down all wait alike.
+func (g *graph) isStraight() bool {
+	ends := slices.DeleteFunc(slices.Clone(g.nodes), func(n *node) bool { return n.sinkPlan() == nil })
+	return g.plan.Delivery == flows.AtLeastOnce && len(ends) == 1 &&
+		ends[0].Connection != nil && !ends[0].Replies && !ends[0].isComputed()
+}
+
+func (n *node) isComputed() bool { return strings.Contains(n.Sink.Name, "{{") }
+
 func (g *graph) markSharedDestinations() {
 	paths := map[*node]int{}
 	var reach func(*node)
@@ -94,7 +103,7 @@ func (g *graph) markSharedDestinations() {
 		} else if n.Sink != nil {
 			byName[n.Sink.Name]++
 			byTarget[n.Target]++
-			computed[n.Target] = computed[n.Target] || strings.Contains(n.Sink.Name, "{{")
+			computed[n.Target] = computed[n.Target] || n.isComputed()
 		}
 	}
 	for _, n := range g.nodes {

@@ -35,6 +35,8 @@ type inlet struct {
 	// consuming says that this session has asked for messages.
 	consuming bool
 	exhausted bool
+	// mayReplace lets it discard a durable subscription that was made otherwise.
+	mayReplace bool
 
 	stall
 	durability
@@ -72,15 +74,15 @@ func (in *inlet) advance() {
 }
 
 func (in *inlet) connect() {
-	f, plan, open := in.flow, in.node.Source, in.node.openSource
+	f, plan, open := in.flow, in.node.Source, in.guardSubscription(in.node.openSource)
 	window := f.plan.Window
 	if f.pause != "" && plan.Redelivers && !plan.Overflows {
 		// What is fetched beyond `resume --count` goes back, which brokers count against it.
 		window = min(window, max(f.allowance, 1))
 	}
-	identity := f.sourceIdentity(in.node)
+	identity, straight := f.sourceIdentity(in.node), f.isStraight()
 	connect := func(ctx context.Context, link nodes.Link) (io.Closer, error) {
-		link.Identity = identity
+		link.Identity, link.Straight = identity, straight
 		return open(ctx, link)
 	}
 	in.open(window, connect, func() {

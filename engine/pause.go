@@ -19,7 +19,10 @@ func (e *Engine) Pause(ctx context.Context, name, reason string) error {
 // through and leaves the flow paused.
 func (e *Engine) Resume(ctx context.Context, name string, count int) error {
 	if count == 0 {
-		return e.recordPause(ctx, name, "", (*flow).resume)
+		return e.recordPause(ctx, name, "", func(f *flow) {
+			f.resume()
+			f.allowReplacingSubscriptions()
+		})
 	}
 	paused := false
 	err := e.inFlow(name, func(f *flow) {

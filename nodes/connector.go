@@ -132,6 +132,9 @@ type Link struct {
 	// another with that identity: what that one holds would come again after later
 	// messages, and perhaps so late that the target has forgotten it.
 	Identity string
+	// Straight tells a source that its messages will nearly always end in order, so
+	// that it loses little by acknowledging only the finished prefix.
+	Straight bool
 	// Alone asks for a connection that no other source or sink shares, because a
 	// message is suspected of breaking connections.
 	Alone bool

@@ -98,6 +98,14 @@ func (e Endpoint) PlanSource(load Load, guard expression.Guard) (plan SourcePlan
 	return plan, from
 }
 
+// PlanJMSSource is PlanSource for a broker that keeps durable subscriptions as JMS has it.
+func (e Endpoint) PlanJMSSource(load Load, guard expression.Guard) (plan SourcePlan, from Destination) {
+	if plan, from = e.PlanSource(load, guard); e.Durable != "" {
+		plan.Subscription.Name, plan.Subscription.Definition = e.Connection.Name+" "+e.Durable, from.Name+"\x00"+e.Selector
+	}
+	return plan, from
+}
+
 // PlanSink starts the plan of a sink that has a queue or topic, or sends Replies. It also
 // gives the destination's name, unless that is computed. The caller adds Open.
 func (e Endpoint) PlanSink(load Load, guard expression.Guard) (plan SinkPlan, fixed string) {

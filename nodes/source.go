@@ -17,6 +17,8 @@ type SourcePlan struct {
 	Open func(context.Context, Link) (Source, error)
 	// Unsubscribe, if set, removes the source's durable subscription.
 	Unsubscribe func(context.Context) error
+	// Subscription is set if the broker, given its Name with another Definition, discards what waits.
+	Subscription struct{ Name, Definition string }
 
 	// Redelivers says that what was not acknowledged comes again after Close.
 	Redelivers bool

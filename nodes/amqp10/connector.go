@@ -43,7 +43,7 @@ type SourceSettings struct {
 var oneName = expression.Forbid(",*>#/:?")
 
 func planSource(load nodes.Load, e nodes.Endpoint) nodes.SourcePlan {
-	plan, from := e.PlanSource(load, oneName)
+	plan, from := e.PlanJMSSource(load, oneName)
 	flow, _ := load.Names()
 	s := &subscription{Endpoint: e, from: from, flow: flow, redelivers: plan.Redelivers, clientID: cmp.Or(e.Own.(*SourceSettings).ClientID, e.DefaultClientID(load))}
 	plan.Open = s.open

@@ -38,7 +38,7 @@ var oneName = expression.Forbid(`,*>#?:/\`)
 
 func planSource(load nodes.Load, e nodes.Endpoint) nodes.SourcePlan {
 	p := &sourcePlan{provider: planProvider(load, e), endpoint: e}
-	plan, from := e.PlanSource(load, oneName)
+	plan, from := e.PlanJMSSource(load, oneName)
 	if !e.Temporary {
 		p.address = address(e, from.Name)
 	}

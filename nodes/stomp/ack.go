@@ -15,7 +15,7 @@ type receipt struct {
 
 func (s *source) newReceipt(id string) *receipt {
 	r := &receipt{id: id}
-	if s.dialect == plain {
+	if s.AcksCumulatively() {
 		s.unackedMu.Lock()
 		defer s.unackedMu.Unlock()
 		s.unacked = append(s.unacked, r)
@@ -23,10 +23,10 @@ func (s *source) newReceipt(id string) *receipt {
 	return r
 }
 
-// Ack names each message, in one write. A subscription is either cumulative or
-// not, and a cumulative one could not leave a message behind.
+// Ack takes one write. A subscription is either cumulative or not, and a
+// cumulative one cannot leave a message behind.
 func (s *source) Ack(ctx context.Context, acks []nodes.Ack) error {
-	if s.dialect == plain {
+	if s.AcksCumulatively() {
 		acks = s.lastOfFinishedPrefix(acks)
 	}
 	b := s.NewBatch()
@@ -41,7 +41,10 @@ func (s *source) Ack(ctx context.Context, acks []nodes.Ack) error {
 	return outageIfRefused(b.Write(ctx))
 }
 
-func (s *source) AcksCumulatively() bool { return s.dialect == plain }
+// AcksCumulatively holds on ActiveMQ where it costs little, since single acknowledgements make that broker a third slower.
+func (s *source) AcksCumulatively() bool {
+	return s.dialect == plain || s.dialect == activeMQ && s.link.Straight && s.from.Kind == nodes.Queue
+}
 
 func (s *source) lastOfFinishedPrefix(acks []nodes.Ack) (last []nodes.Ack) {
 	s.unackedMu.Lock()

@@ -58,7 +58,7 @@ func planSource(load nodes.Load, e nodes.Endpoint) nodes.SourcePlan {
 			load.Problem("stomp.headers."+name, "the connector writes this header itself", "remove it")
 		}
 	}
-	plan, from := e.PlanSource(load, oneName)
+	plan, from := e.PlanJMSSource(load, oneName)
 	if e.Temporary {
 		plan.Open = s.openTemporary
 		return plan

@@ -33,6 +33,24 @@ func TestOnlyWhatWasNotAcknowledgedComesAgain(t *testing.T) {
 	})
 }
 
+func TestAStraightFlowAcknowledgesOnlyThePrefixOnActiveMQ(t *testing.T) {
+	onEach(t, activeMQs, func(r *rig) {
+		name := r.name()
+		r.Put(name, numbered(0, 2)...)
+		r.broker.JMS(r).Send(testbroker.Queue(name), testbroker.JMSMessage{Body: testbroker.Stream{"set aside"}})
+		r.Put(name, numbered(2, 4)...)
+		r.Link.Straight = true
+		s := r.Source(queueNamed(name))
+		got := r.Receive(s, 6)
+		r.Ack(s, got[1], got[2], got[4])
+		r.Ack(s, got[0])
+		r.Must(s.(nodes.Syncer).Sync(r.Ctx))
+		r.Must(s.Close())
+		r.Link.Straight = false
+		r.WantBodies(r.drain(name), "3 4 5")
+	})
+}
+
 func TestBodiesThatActiveMQLeavesOutGoToItsDeadLetterQueue(t *testing.T) {
 	onEach(t, activeMQs, func(r *rig) {
 		name, jms := r.name(), r.broker.JMS(r)

@@ -100,7 +100,7 @@ func (s *source) subscribeHeaders() []header {
 	switch {
 	case sub.Browse:
 		add("browser", "true")
-	case d == plain:
+	case s.AcksCumulatively():
 		add("ack", "client")
 	default:
 		add("ack", "client-individual")
