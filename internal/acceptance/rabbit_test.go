@@ -1,7 +1,6 @@
 package acceptance
 
 import (
-	"context"
 	"fmt"
 	"strconv"
 	"strings"
@@ -68,10 +67,11 @@ func (c rabbitClient) publishNumbered(queue string, first, count, size int) {
 // consume gives each message of a queue to take, until that returns true.
 func (c rabbitClient) consume(queue string, take func(amqp091.Delivery) (done bool)) {
 	c.t.Helper()
-	ctx, cancel := context.WithCancel(c.t.Context())
-	defer cancel()
-	deliveries, err := c.ConsumeWithContext(ctx, queue, "", true, false, false, false, nil)
+	const tag = "test"
+	deliveries, err := c.Consume(queue, tag, true, false, false, false, nil)
 	testbroker.Must(c.t, err)
+	// Cancelled by a context, it could come between the frames of the next publish.
+	defer func() { _ = c.Cancel(tag, false) }()
 	for {
 		select {
 		case d, open := <-deliveries:
