@@ -123,15 +123,11 @@ func (f *flow) loop() {
 func (f *flow) advance() (stopped bool) {
 	f.advanceShare()
 	f.advanceChange()
+	if f.batched && len(f.backlog) > 0 {
+		f.advancePorts() // so that reading and writing go on during the walk
+	}
 	f.admit()
-	f.closing = slices.DeleteFunc(f.closing, (*outlet).gone)
-	for _, out := range f.outlets {
-		out.advance()
-	}
-	f.inlets = slices.DeleteFunc(f.inlets, (*inlet).gone)
-	for _, in := range f.inlets {
-		in.advance()
-	}
+	f.advancePorts()
 	f.keeper.advance()
 	f.paused.Store(f.holding())
 
@@ -140,6 +136,17 @@ func (f *flow) advance() (stopped bool) {
 		f.engine.checkEnded()
 	}
 	return f.hasStopped()
+}
+
+func (f *flow) advancePorts() {
+	f.closing = slices.DeleteFunc(f.closing, (*outlet).gone)
+	for _, out := range f.outlets {
+		out.advance()
+	}
+	f.inlets = slices.DeleteFunc(f.inlets, (*inlet).gone)
+	for _, in := range f.inlets {
+		in.advance()
+	}
 }
 
 // due tells whether a time has come, and if not, has another turn taken then.

@@ -10,7 +10,7 @@ import (
 	"flowbridge/nodes"
 )
 
-// A Feed reads on a goroutine of its own, a batch ahead of its source, since a read
+// A Feed reads on a goroutine of its own, a little ahead of its source, since a read
 // cannot be called off as a Receive can.
 type Feed struct {
 	start   func()
@@ -25,7 +25,7 @@ type Feed struct {
 // NewFeed calls read at the first Receive. Its context ends at Stop.
 func NewFeed(read func(context.Context, Emit) error) *Feed {
 	ctx, stop := context.WithCancel(context.Background())
-	f := &Feed{stop: stop, stopped: make(chan struct{}), batches: make(chan []nodes.Received), rest: make(chan []nodes.Received, 1)}
+	f := &Feed{stop: stop, stopped: make(chan struct{}), batches: make(chan []nodes.Received, 1), rest: make(chan []nodes.Received, 1)}
 	f.rest <- nil
 	emit := func(batch []nodes.Received) error {
 		select {
@@ -60,10 +60,15 @@ func (f *Feed) Receive(ctx context.Context, closer nodes.Closer, batch []nodes.R
 			err = f.err
 		}
 	}
-	count := min(len(rest), cap(batch))
-	batch = append(batch, rest[:count]...)
-	clear(rest[:count])
-	f.rest <- rest[count:]
+	for len(rest) > 0 && len(batch) < cap(batch) {
+		count := min(len(rest), cap(batch)-len(batch))
+		batch = append(batch, rest[:count]...)
+		clear(rest[:count])
+		if rest = rest[count:]; len(rest) == 0 && len(f.batches) > 0 {
+			rest = <-f.batches
+		}
+	}
+	f.rest <- rest
 	return batch, err
 }
 

@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	bufferSize = 128 << 10
+	// Each buffer is twice the last, so that a small input costs little and a long one comes in batches worth sharing among cores.
+	firstBuffer, fullBuffer = 16 << 10, 512 << 10
 	// keptOfTooLong is how much of what is too long goes into its dead letter.
 	keptOfTooLong = 4 << 10
 )
@@ -54,9 +55,10 @@ type scanner struct {
 	// ahead holds lines that were put back.
 	ahead []line
 	// open is what has been read and not cut off. Its first searched bytes hold no ending.
-	open     []byte
-	searched int
-	err      error
+	open       []byte
+	searched   int
+	bufferSize int
+	err        error
 }
 
 func (l Layout) scan(input io.Reader, limit int) *scanner {
@@ -132,7 +134,8 @@ func (s *scanner) ready() bool {
 
 func (s *scanner) read() {
 	if len(s.open) == cap(s.open) {
-		s.open = append(make([]byte, 0, max(bufferSize, min(2*len(s.open), s.limit+1))), s.open...)
+		s.bufferSize = min(max(2*s.bufferSize, firstBuffer), fullBuffer)
+		s.open = append(make([]byte, 0, max(s.bufferSize, min(2*len(s.open), s.limit+1))), s.open...)
 	}
 	var n int
 	n, s.err = s.input.Read(s.open[len(s.open):cap(s.open)])

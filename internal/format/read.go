@@ -104,7 +104,7 @@ func (r *reading) flush() error {
 
 func (r *reading) newMessage(body []byte) (m *message.Message) {
 	if len(r.spare) == 0 {
-		r.spare = make([]message.Message, min(r.count+1, 64, bufferSize/(len(body)+1)+1))
+		r.spare = make([]message.Message, min(r.count+1, 64, fullBuffer/(len(body)+1)+1))
 	}
 	m, r.spare = &r.spare[0], r.spare[1:]
 	if m.Body = body; utf8.Valid(body) {

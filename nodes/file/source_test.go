@@ -229,7 +229,7 @@ func TestAFlowThatIsTooFarBehindSaysSo(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l := newLog(t, "a\nb\n", following)
 		l.gives("a")
-		for n := range maxRotations + 3 {
+		for n := range maxRotations + 4 { // one is being read, one has been, and one waits
 			l.rename(fmt.Sprint(".", n))
 			l.replace("c\n")
 			time.Sleep(time.Second)
