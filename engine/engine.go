@@ -42,7 +42,9 @@ type Options struct {
 	// flows, and is the same after a restart. Without it, only exactly-once sources
 	// wait for their earlier connections to end.
 	Instance string
-	Log      *slog.Logger
+	// Crashed says that this instance's last run did not close its connections.
+	Crashed bool
+	Log     *slog.Logger
 	// Stall is how long a message may stay unacknowledged before it is parked.
 	Stall time.Duration
 	// Drain is how long a reload or a stop waits for a sink's confirmations.
@@ -62,6 +64,7 @@ var ErrNoFlow = errors.New("no such flow")
 // An Engine runs a set of flows that may change.
 type Engine struct {
 	options      Options
+	startedAt    time.Time
 	deadLettered atomic.Int64
 	// sourcesEnded is signalled when a flow's last source has ended.
 	sourcesEnded chan struct{}
@@ -81,6 +84,7 @@ func New(options Options) *Engine {
 	options.Drain = cmp.Or(options.Drain, 5*time.Second)
 	return &Engine{
 		options:      options,
+		startedAt:    time.Now(),
 		sourcesEnded: make(chan struct{}, 1),
 		running:      map[string]*flow{},
 		plans:        map[string]*flows.Flow{},

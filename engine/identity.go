@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"regexp"
+	"time"
 
 	"flowbridge/flows"
 )
@@ -46,4 +47,20 @@ func (f *flow) sourceIdentity(source *node) string {
 		return f.identity(source) + "." + instance
 	}
 	return ""
+}
+
+// requeueTime is for a broker that frees a dead connection's identity before it has
+// put that connection's messages back, as Artemis does while its journal is busy.
+const requeueTime = time.Second
+
+// requeuedBy is when a session that has just opened may first ask for messages.
+func (in *inlet) requeuedBy() time.Time {
+	switch e := in.flow.engine; {
+	case in.node.Connection == nil:
+	case in.problem != nil:
+		return in.flow.now.Add(requeueTime)
+	case e.options.Crashed:
+		return e.startedAt.Add(requeueTime)
+	}
+	return time.Time{}
 }

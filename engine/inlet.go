@@ -34,6 +34,7 @@ type inlet struct {
 	receiveCtx        context.Context
 	// consuming says that this session has asked for messages.
 	consuming bool
+	readFrom  time.Time
 	exhausted bool
 	// mayReplace lets it discard a durable subscription that was made otherwise.
 	mayReplace bool
@@ -86,7 +87,7 @@ func (in *inlet) connect() {
 		return open(ctx, link)
 	}
 	in.open(window, connect, func() {
-		in.consuming, in.receiveCtx = false, nil
+		in.consuming, in.receiveCtx, in.readFrom = false, nil, in.requeuedBy()
 		in.resting, in.refusedSince, in.closeBy = false, time.Time{}, time.Time{}
 		in.clear()
 	})
@@ -96,7 +97,7 @@ func (in *inlet) connect() {
 func (in *inlet) room() int {
 	f := in.flow
 	bytesLeft := f.plan.WindowBytes - in.heldBytes
-	if in.exhausted || bytesLeft <= 0 || f.keeper.problem != nil || !in.consuming && in.node.Source.Redelivers && !f.anySinkUp() {
+	if in.exhausted || bytesLeft <= 0 || f.keeper.problem != nil || !in.consuming && in.node.Source.Redelivers && (!f.anySinkUp() || !f.due(in.readFrom)) {
 		return 0
 	}
 	room := min(f.plan.Window-in.held, f.batchSize(), bytesLeft/in.typicalSize+1)

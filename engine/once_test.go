@@ -99,6 +99,34 @@ func TestSourceIdentityIsTheInstancesOwnAndOutlastsARestart(t *testing.T) {
 	})
 }
 
+func TestAfterACrashOrALossASourceGivesItsBrokerTimeToRequeue(t *testing.T) {
+	inRig(t, func(r *rig) {
+		published := 0
+		wantRead := func(when string, atOnce bool, event func()) {
+			event()
+			r.publish(1)
+			r.pass(900 * time.Millisecond)
+			if published++; (len(r.got("a")) == published) != atOnce {
+				t.Errorf("%s: %d of %d were read at once", when, len(r.got("a")), published)
+			}
+			r.pass(time.Minute)
+			r.want("a", span(1, published, ""))
+		}
+		start := func(crashed bool) func() {
+			return func() {
+				r.Stop()
+				r.Engine = r.start(engine.Options{Crashed: crashed})
+				plan := r.plan(r.sinkNode("sink", "a"))
+				plan.Nodes[0].Connection = &nodes.Connection{}
+				r.run(plan)
+			}
+		}
+		wantRead("after a clean stop", true, start(false))
+		wantRead("after a loss", false, func() { r.do(r.cutSource) })
+		wantRead("after a crash", false, start(true))
+	})
+}
+
 func TestCheckpointDoesNotGrowWithTheSizeOfAReplay(t *testing.T) {
 	const pages, page = 50, 1000
 	inRig(t, func(r *rig) {

@@ -2,7 +2,9 @@ package main
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -21,4 +23,13 @@ func instanceName(data string) (string, error) {
 		return "", fmt.Errorf("cannot name this instance: %w", err)
 	}
 	return name, nil
+}
+
+// markRunning leaves a file in the data folder until unmark is called, and tells whether the last run left its own.
+func markRunning(data string) (crashed bool, unmark func()) {
+	file := filepath.Join(data, "running")
+	_, err := os.Stat(file)
+	// Where the file cannot be made, as on a full disk, any start may follow a crash.
+	crashed = os.WriteFile(file, nil, 0o600) != nil || !errors.Is(err, fs.ErrNotExist)
+	return crashed, func() { _ = os.Remove(file) }
 }

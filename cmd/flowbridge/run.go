@@ -81,10 +81,13 @@ func (flags *runFlags) run(ctx context.Context, paths []string) (err error) {
 	if err != nil {
 		return errors.Join(err, b.store.Close())
 	}
+	crashed, unmark := markRunning(flags.data)
+	defer unmark()
 	tracer, stopTraces := traces.Start(ctx, b.log)
 	defer stopTraces()
 	b.engine = engine.New(engine.Options{
-		Store: b.store, Shared: shared, Instance: instance, Log: b.log, Stall: flags.stall, Drain: flags.drain, Trace: tracer,
+		Store: b.store, Shared: shared, Instance: instance, Crashed: crashed,
+		Log: b.log, Stall: flags.stall, Drain: flags.drain, Trace: tracer,
 	})
 	b.kinds = kinds(b.store)
 	b.service = admin.NewService(b.engine, b.store, b.kinds)
