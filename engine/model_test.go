@@ -19,16 +19,12 @@ import (
 	"flowbridge/engine"
 	"flowbridge/flows"
 	"flowbridge/internal/message"
+	_ "flowbridge/internal/seeded"
 	"flowbridge/nodes"
 )
 
 func TestMain(m *testing.M) {
-	// The command line is parsed later, so -rapid.seed and -rapid.checks override these.
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "300", "rapid.nofailfile": "true"} {
-		if err := flag.Set(name, value); err != nil {
-			panic(err)
-		}
-	}
+	_ = flag.Set("rapid.checks", "300") // the command line may still override it
 	os.Exit(m.Run())
 }
 

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	_ "flowbridge/internal/seeded"
 )
 
 // editable is a folder of flows in which each edit can be made and undone.

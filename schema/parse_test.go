@@ -9,6 +9,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
+
+	_ "flowbridge/internal/seeded"
 )
 
 func mustParse(t *testing.T, file, text string) *Value {

@@ -16,11 +16,11 @@ import (
 	"pgregory.net/rapid"
 
 	"flowbridge/internal/message"
+	_ "flowbridge/internal/seeded"
 )
 
 func TestMain(m *testing.M) {
 	// Defaults, which the command line may still override.
-	_ = flag.Set("rapid.seed", "1")
 	_ = flag.Set("rapid.checks", "3000")
 	os.Exit(m.Run())
 }

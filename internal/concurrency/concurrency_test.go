@@ -15,6 +15,7 @@ import (
 	"flowbridge/engine"
 	"flowbridge/flows"
 	"flowbridge/internal/message"
+	_ "flowbridge/internal/seeded"
 	"flowbridge/internal/store"
 	"flowbridge/nodes"
 	"flowbridge/nodes/file"

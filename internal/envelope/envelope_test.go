@@ -13,6 +13,7 @@ import (
 
 	"flowbridge/internal/envelope"
 	"flowbridge/internal/message"
+	_ "flowbridge/internal/seeded"
 )
 
 var exactly = cmp.Options{

@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	_ "flowbridge/internal/seeded"
 )
 
 func TestJavaTextRoundTrips(t *testing.T) {

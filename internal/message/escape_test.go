@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	_ "flowbridge/internal/seeded"
 )
 
 func TestAnEscapedPropertyIsRestored(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	_ "flowbridge/internal/seeded"
 	"flowbridge/schema"
 )
 

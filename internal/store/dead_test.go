@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	_ "flowbridge/internal/seeded"
 )
 
 func TestCausesThatShareAGroup(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"flowbridge/internal/message"
+	_ "flowbridge/internal/seeded"
 )
 
 func expect[V any](t *testing.T, what string, got, want V) {

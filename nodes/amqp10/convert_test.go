@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"flowbridge/internal/message"
+	_ "flowbridge/internal/seeded"
 	"flowbridge/nodes"
 	"flowbridge/nodes/nodetest"
 )

@@ -15,6 +15,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	_ "flowbridge/internal/seeded"
 	"flowbridge/internal/testbroker"
 	"flowbridge/nodes"
 	"flowbridge/nodes/nodetest"

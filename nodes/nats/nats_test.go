@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"flowbridge/internal/message"
+	_ "flowbridge/internal/seeded"
 	"flowbridge/internal/testbroker"
 	"flowbridge/nodes"
 	"flowbridge/nodes/nodetest"

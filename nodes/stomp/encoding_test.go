@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"flowbridge/internal/message"
+	_ "flowbridge/internal/seeded"
 	"flowbridge/nodes/nodetest"
 )
 
