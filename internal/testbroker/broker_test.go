@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -154,4 +155,17 @@ func TestExtraConfigReachesTheBroker(t *testing.T) {
 			t.Errorf("%s ignored %s:\n%s", kind, line, log)
 		}
 	}
+}
+
+func TestRabbitMQEvaluatesForSeveralCallersAtOnce(t *testing.T) {
+	b := Shared(t, RabbitMQ)
+	var callers sync.WaitGroup
+	for i := range 20 {
+		callers.Go(func() {
+			if got, err := b.Eval("timer:sleep(50), %d", i); err != nil || got != fmt.Sprint(i) {
+				t.Errorf("caller %d got %q, %v", i, got, err)
+			}
+		})
+	}
+	callers.Wait()
 }

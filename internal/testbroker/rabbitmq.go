@@ -2,6 +2,7 @@ package testbroker
 
 import (
 	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -102,8 +103,9 @@ func (b *Broker) Eval(format string, args ...any) (string, error) {
 		return "", err
 	}
 	code := fmt.Sprintf(format, args...)
+	// The broker refuses a caller whose name is still in use, and erl_call's "random" name changes only once a second.
 	cmd := exec.Command(filepath.Join(erlangBin, "erl_call"),
-		"-address", loopback(b.ports.first+distributionPort), "-c", erlangCookie, "-r", "-e")
+		"-address", loopback(b.ports.first+distributionPort), "-c", erlangCookie, "-h", "caller"+rand.Text(), "-e")
 	cmd.Stdin = strings.NewReader(code + ".\n")
 	output, err := cmd.CombinedOutput()
 	value, ok := strings.CutPrefix(strings.TrimSpace(string(output)), "{ok, ")
