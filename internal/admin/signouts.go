@@ -52,11 +52,11 @@ func (o *signOuts) add(ctx context.Context, cookie string) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.cookies[cookie] = true
-	if err := o.read(ctx); err != nil {
-		return err
-	}
-	maps.DeleteFunc(o.cookies, func(cookie string, _ bool) bool { return hasExpired(cookie) })
-	return o.store.SetNote(ctx, signOutsNote, []byte(strings.Join(slices.Collect(maps.Keys(o.cookies)), " ")))
+	return o.store.ChangeNote(ctx, signOutsNote, func(note []byte) []byte {
+		o.learn(note)
+		maps.DeleteFunc(o.cookies, func(cookie string, _ bool) bool { return hasExpired(cookie) })
+		return []byte(strings.Join(slices.Collect(maps.Keys(o.cookies)), " "))
+	})
 }
 
 func (o *signOuts) read(ctx context.Context) error {
@@ -65,8 +65,12 @@ func (o *signOuts) read(ctx context.Context) error {
 		return err
 	}
 	o.known = true
+	o.learn(note)
+	return nil
+}
+
+func (o *signOuts) learn(note []byte) {
 	for cookie := range strings.FieldsSeq(string(note)) {
 		o.cookies[cookie] = true
 	}
-	return nil
 }

@@ -3,6 +3,7 @@ package admin
 import (
 	"fmt"
 	"net/http"
+	"sync"
 	"testing"
 	"time"
 
@@ -37,5 +38,27 @@ func TestAServerThatStartsWithoutItsStoreTakesOnlyNewSessions(t *testing.T) {
 	earlier := fmt.Sprintf("%d.x", time.Now().Add(sessionLife-time.Hour).Unix())
 	if fresh, _ := r.signIn(r.client.token); r.server.signOuts.has(t.Context(), fresh.Value) || !r.server.signOuts.has(t.Context(), earlier) {
 		t.Error("it cannot know whether the earlier session was ended, and must let the operator in")
+	}
+}
+
+func TestInstancesThatSignOutTogetherKeepEachOthers(t *testing.T) {
+	shared := newRig(t, broken).service.store
+	var cookies []string
+	var instances sync.WaitGroup
+	for n := range 16 {
+		cookie := fmt.Sprintf("%d.%d", time.Now().Add(time.Hour).Unix(), n)
+		cookies = append(cookies, cookie)
+		instances.Go(func() {
+			instance := newSignOuts(shared)
+			testbroker.Eventually(t, "the sign-out to be kept", func() bool { return instance.add(t.Context(), cookie) == nil })
+		})
+	}
+	instances.Wait()
+	restarted := newSignOuts(shared)
+	testbroker.Must(t, restarted.read(t.Context()))
+	for _, cookie := range cookies {
+		if !restarted.cookies[cookie] {
+			t.Errorf("the session %s is still valid", cookie)
+		}
 	}
 }

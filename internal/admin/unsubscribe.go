@@ -27,7 +27,7 @@ func (s *Service) unsubscribe(ctx context.Context, request UnsubscribeRequest) (
 	if source == nil || source.Unsubscribe == nil {
 		return Nothing{}, job.Invalid("that is not a source with a durable subscription")
 	}
-	if err := source.Unsubscribe(ctx); err != nil {
+	if err := s.engine.Unsubscribe(ctx, request.Flow, source); err != nil {
 		return Nothing{}, fmt.Errorf("%s: %w", source.Name, err)
 	}
 	return Nothing{}, s.audit(ctx, "unsubscribe", request.Flow, source.Name+" "+detailOf(request))

@@ -17,10 +17,28 @@ func (r *Reader) Pauses(ctx context.Context) (map[string]string, error) {
 
 // SetNote keeps a few bytes under a key, even when the store is full. An empty note is deleted.
 func (s *Store) SetNote(ctx context.Context, key string, note []byte) error {
+	return s.writer.write(ctx, func(tx *transaction) error {
+		setNote(tx, key, note)
+		return nil
+	})
+}
+
+// ChangeNote is SetNote for a note that instances share: nobody writes between its reading and its change.
+func (s *Store) ChangeNote(ctx context.Context, key string, change func(old []byte) []byte) error {
+	return s.writer.write(ctx, func(tx *transaction) error {
+		var old []byte
+		tx.each(into(&old), "SELECT content FROM notes WHERE name = ?", key)
+		setNote(tx, key, change(old))
+		return nil
+	})
+}
+
+func setNote(tx *transaction, key string, note []byte) {
 	if len(note) == 0 {
-		return s.writer.exec(ctx, "DELETE FROM notes WHERE name = ?", key)
+		tx.exec("DELETE FROM notes WHERE name = ?", key)
+	} else {
+		tx.exec("INSERT INTO notes VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET content = excluded.content", key, note)
 	}
-	return s.writer.exec(ctx, "INSERT INTO notes VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET content = excluded.content", key, note)
 }
 
 // Note gives nil if there is none.
