@@ -46,6 +46,9 @@ type Server struct {
 	TLS *tls.Config
 }
 
+// IsLoopback tells whether what is sent to a host stays on this machine.
+func IsLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
+
 // HasCertificate tells whether the client shows a certificate, which can stand in for a login.
 func (s Server) HasCertificate() bool {
 	return s.TLS != nil && (len(s.TLS.Certificates) > 0 || s.TLS.GetClientCertificate != nil)

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"flowbridge/internal/message"
+	"flowbridge/nodes"
 )
 
 // otherSites keeps a web page from using its visitor's browser to reach a port on loopback or behind a firewall.
@@ -40,10 +41,8 @@ func (s *site) turnAway(r *http.Request) *answer {
 // isRebound spots a page whose own host name was pointed at loopback, which a browser takes for the same site.
 func (s *site) isRebound(r *http.Request) bool {
 	origin, err := url.Parse(r.Header.Get("Origin"))
-	return err == nil && origin.Scheme == "http" && !isLoopback(origin.Hostname()) && isLoopback(s.host) && !s.knowsClients()
+	return err == nil && origin.Scheme == "http" && !nodes.IsLoopback(origin.Hostname()) && nodes.IsLoopback(s.host) && !s.knowsClients()
 }
-
-func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
 
 func (s *site) authorises(r *http.Request) bool {
 	if s.Token == nil {

@@ -43,7 +43,7 @@ func (s *site) open(_ context.Context, link nodes.Link) (nodes.Source, error) {
 	if err := attach(opened); err != nil {
 		return nil, nodes.Outage(err)
 	}
-	if !s.knowsClients() && !isLoopback(s.host) {
+	if !s.knowsClients() && !nodes.IsLoopback(s.host) {
 		link.Log.Warn("anyone who can reach this port may send messages; set a token to prevent that", "port", s.port)
 	}
 	return opened, nil

@@ -53,6 +53,20 @@ func TestMistakesAreFoundAtLoad(t *testing.T) {
 	nodetest.ErrorSays(t, err, "exactly-once cannot hold")
 }
 
+func TestTheClientSecretNeverTravelsInTheClear(t *testing.T) {
+	load := func(url string) error {
+		_, err := nodetest.Load(t, nodes.Kinds{Connectors: []nodes.Connector{Connector}},
+			fmt.Sprintf(`{connections: {k: {url: "kafkas://a", kafka: {oauth: {url: %q}}}}, nodes: [source: elsewhere, sink: {connection: k, topic: a}]}`, url))
+		return err
+	}
+	for _, url := range []string{"http://login.example.com/token", "HTTP://10.0.0.1/token", "http://localhost.example.com", "http://localhost@example.com", "login.example.com/token", "https:/token"} {
+		nodetest.ErrorSays(t, load(url), "must start with https://")
+	}
+	for _, url := range []string{"https://login.example.com/token", "http://localhost:8080/token", "http://127.0.0.1/token", "http://[::1]:8080/token"} {
+		testbroker.Must(t, load(url))
+	}
+}
+
 // openFails checks that a sink cannot be opened, for a reason that is no message's fault.
 func (r *rig) openFails(more, want string) {
 	r.t.Helper()

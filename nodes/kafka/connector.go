@@ -49,7 +49,7 @@ type ConnectionSettings struct {
 
 // OAuthSettings say where tokens come from.
 type OAuthSettings struct {
-	URL        string            `json:"url" required:"true" example:"https://login.example.com/oauth2/token" doc:"The token endpoint, which must offer the client credentials grant."`
+	URL        string            `json:"url" required:"true" example:"https://login.example.com/oauth2/token" doc:"The token endpoint, which must offer the client credentials grant. It is https://, unless it is on loopback."`
 	Scope      string            `json:"scope" example:"kafka" doc:"The scopes to ask for, with spaces between them."`
 	Extensions map[string]string `json:"extensions" example:"{logicalCluster: lkc-1, identityPoolId: pool-1}" doc:"SASL extensions to send with the token."`
 }
@@ -75,6 +75,7 @@ func checkTopic(name string) error {
 
 // planTopic returns nil if the endpoint asks for what Kafka cannot do.
 func planTopic(load nodes.Load, e nodes.Endpoint) (name *expression.Text, description string) {
+	checkTokenURL(load, e.Connection.Own.(*ConnectionSettings).OAuth)
 	for _, server := range e.Connection.Servers {
 		if (server.TLS == nil) != (e.Connection.Servers[0].TLS == nil) {
 			load.Problem("connection", "its URLs mix kafka:// and kafkas://", "use one scheme: they all lead to one cluster")

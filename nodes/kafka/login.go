@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -56,6 +57,22 @@ func logins(ctx context.Context, c *nodes.Connection) []kgo.Opt {
 		return strongestFirst[i : i+1]
 	}
 	return strongestFirst
+}
+
+// checkTokenURL keeps the client secret from crossing a network in the clear.
+func checkTokenURL(load nodes.Load, settings *OAuthSettings) {
+	if settings == nil {
+		return
+	}
+	address, err := url.Parse(settings.URL)
+	safe := strings.Contains(settings.URL, "${") // it is unset, where flows are only checked
+	if err == nil && address.Host != "" {
+		safe = address.Scheme == "https" || address.Scheme == "http" && nodes.IsLoopback(address.Hostname())
+	}
+	if !safe {
+		load.Problem("connection", "its `kafka.oauth.url` must start with https:// and a host, since the client secret is sent there",
+			"http:// is only for localhost and loopback addresses")
+	}
 }
 
 // bearer logs in with a token, which it renews when that is about to expire.
