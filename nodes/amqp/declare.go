@@ -2,6 +2,7 @@ package amqp
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/rabbitmq/amqp091-go"
 
@@ -54,14 +55,27 @@ func (c *connection) ensureQueue(q queue) error {
 	case !q.declare:
 		return fmt.Errorf("queue %s does not exist; create it, or remove `declare: false`", q.name)
 	}
-	err = c.ask(func(channel *amqp091.Channel) error {
-		_, err := channel.QueueDeclare(q.name, true, false, false, false, q.arguments)
-		return err
-	})
-	if err != nil {
+	if err := c.declareQueue(q); err != nil {
 		return fmt.Errorf("cannot declare queue %s: %w", q.name, rabbitrules.ExplainQueueLimit(err))
 	}
 	return nil
+}
+
+func (c *connection) declareQueue(q queue) error {
+	return c.ask(func(channel *amqp091.Channel) error {
+		_, err := channel.QueueDeclare(q.name, true, false, false, false, q.arguments)
+		return err
+	})
+}
+
+// outlastsConsumers tells whether a queue is known not to be auto-delete. Only declaring it again can
+// show that: the broker names the first difference, and looks at the flags before the `x-` arguments.
+func (c *connection) outlastsConsumers(q queue) bool {
+	if !q.declare {
+		return false
+	}
+	err := c.declareQueue(q)
+	return err == nil || replyCode(err) == amqp091.PreconditionFailed && strings.Contains(err.Error(), "inequivalent arg 'x-")
 }
 
 // claim holds a name for as long as the client lasts, as an empty exclusive queue. An exclusive consumer would shut

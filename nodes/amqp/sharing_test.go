@@ -3,9 +3,12 @@ package amqp
 import (
 	"context"
 	"errors"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
+
+	"github.com/rabbitmq/amqp091-go"
 
 	"flowbridge/internal/testbroker"
 	"flowbridge/nodes"
@@ -124,6 +127,26 @@ func TestASourceThatOutgrowsItsShareMovesAndStallsNobody(t *testing.T) {
 	for n, received := range append(got, r.receive(moved, count-len(got))...) {
 		expect(t, "id", received.Message.Headers.MessageID, strconv.Itoa(n))
 	}
+}
+
+func TestAQueueThatMayEndWithItsConsumerIsNeverOutgrown(t *testing.T) {
+	const size, count = 100_000, 20
+	r := sharedRabbit(t)
+	r.crowd()
+	r.link.WindowBytes = 2 * size
+	messages, limited := slices.Repeat([]amqp091.Publishing{{Body: make([]byte, size)}}, count), amqp091.Table{"x-max-length": 1000}
+	for _, c := range []struct{ durable, declare bool }{{true, true}, {false, true}, {true, false}} {
+		const autoDelete = true
+		q, err := r.far.QueueDeclare(testbroker.Name(t), c.durable, autoDelete, false, false, limited)
+		must(t, err)
+		r.publish("", q.Name, messages...)
+		from := r.source(&subscription{queue: queue{name: q.Name, declare: c.declare}})
+		for range count {
+			r.acknowledge(from, r.receive(from, 1))
+		}
+		expect(t, "shared", from.seat.Shared, false)
+	}
+	expect(t, "a lasting queue with other arguments shares", r.source(fromQueue(r.queue(limited))).seat.Shared, true)
 }
 
 func TestAStuckQueueStallsOnlyItsOwnSink(t *testing.T) {

@@ -16,7 +16,10 @@ import (
 	"flowbridge/nodes"
 )
 
-var errOutgrown = nodes.Outage(errors.New("the backlog is too large for a shared connection; moving to one of its own"))
+var (
+	errOutgrown    = nodes.Outage(errors.New("the backlog is too large for a shared connection; moving to one of its own"))
+	errCannotShare = errors.New("the queue might not outlast a move off a shared connection")
+)
 
 type source struct {
 	client
@@ -42,6 +45,9 @@ func (s *subscription) open(ctx context.Context, link nodes.Link) (nodes.Source,
 		if src.queue, err = s.declare(&src.client); err != nil {
 			return err
 		}
+		if src.seat.Shared && !src.conn.outlastsConsumers(s.queue) {
+			return errCannotShare
+		}
 		if link.Identity != "" && s.queue.name != "" {
 			if err = src.fence(link.Identity); err != nil {
 				return err
@@ -49,7 +55,10 @@ func (s *subscription) open(ctx context.Context, link nodes.Link) (nodes.Source,
 		}
 		return explain(src.channel.Qos(src.prefetch, 0, false))
 	})
-	if err != nil {
+	if errors.Is(err, errCannotShare) {
+		link.Alone = true
+		return s.open(ctx, link)
+	} else if err != nil {
 		return nil, err
 	}
 	return src, nil
