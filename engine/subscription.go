@@ -20,7 +20,7 @@ func (in *inlet) guardSubscription(open openSource) openSource {
 		return open
 	}
 	return func(ctx context.Context, link nodes.Link) (nodes.Source, error) {
-		notes, key := f.engine.options.Store, fmt.Sprintf("subscription %q %q", f.name, subscription.Name)
+		notes, key := f.engine.options.Store, subscriptionKey(f.name, subscription.Name)
 		definition := fmt.Appendf(nil, "%x", sha256.Sum256([]byte(subscription.Definition)))
 		known, err := notes.Note(ctx, key)
 		switch {
@@ -42,6 +42,16 @@ func (in *inlet) guardSubscription(open openSource) openSource {
 		return source, nil
 	}
 }
+
+// Unsubscribe removes a durable subscription, and the note of how a flow made it, which frees its name.
+func (e *Engine) Unsubscribe(ctx context.Context, flow string, source *nodes.SourcePlan) error {
+	if err := source.Unsubscribe(ctx); err != nil {
+		return err
+	}
+	return e.options.Store.SetNote(ctx, subscriptionKey(flow, source.Subscription.Name), nil)
+}
+
+func subscriptionKey(flow, name string) string { return fmt.Sprintf("subscription %q %q", flow, name) }
 
 func (f *flow) allowReplacingSubscriptions() {
 	for _, in := range f.inlets {

@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"context"
+	"errors"
 	"testing"
 	"time"
 
@@ -40,6 +41,18 @@ func TestAChangedSubscriptionIsReplacedOnlyOnTheOperatorsWord(t *testing.T) {
 		wantOpens("edited again", run("apac"), 3)
 		r.restart()
 		wantOpens("as it was replaced", run("amer"), 4)
+
+		removed := &nodes.SourcePlan{Unsubscribe: func(context.Context) error { return errGone }}
+		removed.Subscription.Name = "desk"
+		if err := r.Unsubscribe(context.Background(), "test", removed); !errors.Is(err, errGone) {
+			t.Fatal(err)
+		}
+		wantOpens("not unsubscribed", run("apac"), 4)
+		removed.Unsubscribe = func(context.Context) error { return nil }
+		if err := r.Unsubscribe(context.Background(), "test", removed); err != nil {
+			t.Fatal(err)
+		}
+		wantOpens("unsubscribed", run("apac"), 5)
 	})
 }
 
