@@ -20,12 +20,12 @@ func (g *graph) sources() []*node {
 // did, or else at one that a person gave the same id. No id stands for the first source.
 func (g *graph) source(held *store.Held) *node {
 	sources := g.sources()
-	if n := pair([]*store.Held{held}, sources,
+	if found, _ := pair([]*store.Held{held}, sources,
 		func(h *store.Held, n *node) bool { return n.Source.Name == h.Endpoint && n.ID == h.Source },
 		func(h *store.Held, n *node) bool { return n.Source.Name == h.Endpoint },
 		func(h *store.Held, n *node) bool { return n.ID == h.Source && (h.Endpoint == "" || !n.Counted) },
-	)[held]; n != nil {
-		return n
+	); found[held] != nil {
+		return found[held]
 	}
 	if held.Source == "" || len(sources) == 1 {
 		return sources[0]
@@ -44,19 +44,19 @@ func (o *original) entrance() *node {
 // succeed pairs an old graph's sources with this one's. Ids come last, since those
 // that are counted shift with edits. It tells whether any source has a new id.
 func (g *graph) succeed(old *graph) (renamed bool) {
-	before, after := old.sources(), g.sources()
-	successors := pair(before, after,
+	before := old.sources()
+	successors, added := pair(before, g.sources(),
 		func(a, b *node) bool { return a.Fingerprint == b.Fingerprint && a.ID == b.ID },
 		func(a, b *node) bool { return a.Fingerprint == b.Fingerprint },
 		func(a, b *node) bool { return a.Source.Name == b.Source.Name && a.ID == b.ID },
 		func(a, b *node) bool { return a.Source.Name == b.Source.Name },
 		func(a, b *node) bool { return a.ID == b.ID },
 	)
-	if leftOver := len(before) - len(successors); leftOver == 1 && len(after) == len(before) {
-		successors = pair(before, after, func(a, b *node) bool { return successors[a] == b }, func(_, _ *node) bool { return true })
-	}
+	oneReplaced := len(added) == 1 && len(successors) == len(before)-1
 	for _, n := range before {
-		n.successor = successors[n]
+		if n.successor = successors[n]; n.successor == nil && oneReplaced {
+			n.successor = added[0]
+		}
 		n.removed = n.successor == nil
 		renamed = renamed || !n.removed && n.ID != n.successor.ID
 	}

@@ -203,7 +203,8 @@ func keptPorts[P anyPort](f *flow, ports []P, plan *flows.Flow) map[P]*flows.Nod
 	same := func(p P, n *flows.Node) bool {
 		return n.Kind == p.planned().Kind && n.Fingerprint == p.planned().Fingerprint
 	}
-	return pair(ports, plan.Nodes, func(p P, n *flows.Node) bool { return n.ID == p.planned().ID && same(p, n) }, same)
+	kept, _ := pair(ports, plan.Nodes, func(p P, n *flows.Node) bool { return n.ID == p.planned().ID && same(p, n) }, same)
+	return kept
 }
 
 // inletOf is nil for a removed source, or once the flow has closed its sources.
