@@ -85,7 +85,7 @@ func (f *flow) dispatch() {
 			p.watch.spoil()
 		case p.err != nil:
 			f.applyOnError(p, p.err)
-		case p.node.Sink != nil && p.isRepeat():
+		case p.node.Sink != nil && f.isRepeat(p):
 			f.observe(p, Visit{Result: AlreadyDelivered})
 		default:
 			f.claim(p)
@@ -246,7 +246,7 @@ func (w *walker) forward(o *original, to *node, failure *message.Failure, now ti
 	if hasExpired(&m, now) {
 		m.Headers.Expires = time.Time{} // or the error queue's broker would discard it
 	}
-	w.visit(parcel{origin: o, message: &m, branch: "!" + to.ID, onErrorPath: true}, to)
+	w.visit(parcel{origin: o, message: &m, branch: afterFailure + to.name, onErrorPath: true}, to)
 }
 
 func hasExpired(m *message.Message, now time.Time) bool {

@@ -23,9 +23,12 @@ type node struct {
 	outlet  *outlet
 	// openSource is that of the first plan with these settings, since a plan may remember how far it has come.
 	openSource openSource
-	// sharesDestination marks a sink where one message's copies may meet, so that
-	// a destination alone does not tell which of them was delivered.
+	// name stands for the node in a branch, and turns holds what each of next adds to one.
+	name  string
+	turns [][]string
+	// sharesDestination marks a sink where one message's copies may meet.
 	sharesDestination bool
+	heirs             map[string][]string
 	afterSplits       []*node
 	takesParts        bool
 	// sinksAhead lists, for a gate, the sinks that it leads to, and for a sink, itself.
@@ -47,7 +50,7 @@ func newGraph(plan *flows.Flow) *graph {
 	g := &graph{plan: plan}
 	of := make(map[*flows.Node]*node, len(plan.Nodes))
 	for i, planned := range plan.Nodes {
-		of[planned] = &node{Node: planned, index: i, tally: tally{routed: make([]int64, len(planned.To))}}
+		of[planned] = &node{Node: planned, index: i, heirs: map[string][]string{}, tally: tally{routed: make([]int64, len(planned.To))}}
 		if planned.Source != nil {
 			of[planned].openSource = planned.Source.Open
 		}
@@ -62,7 +65,7 @@ func newGraph(plan *flows.Flow) *graph {
 			}
 		}
 	}
-	g.markSharedDestinations()
+	g.nameTurns()
 	g.findSplits()
 	g.batched = g.walksTogether()
 	return g
@@ -77,38 +80,3 @@ func (g *graph) isStraight() bool {
 }
 
 func (n *node) isComputed() bool { return strings.Contains(n.Sink.Name, "{{") }
-
-func (g *graph) markSharedDestinations() {
-	paths := map[*node]int{}
-	var reach func(*node)
-	reach = func(n *node) {
-		if paths[n]++; paths[n] > 2 {
-			return
-		}
-		n.sharesDestination = n.sharesDestination || paths[n] > 1
-		for _, targets := range n.next {
-			for _, target := range targets {
-				reach(target)
-			}
-		}
-		if n.onError != nil {
-			reach(n.onError)
-		}
-	}
-	byName, byTarget, computed := map[string]int{}, map[string]int{}, map[string]bool{}
-	for _, n := range g.nodes {
-		if n.Source != nil {
-			clear(paths)
-			reach(n)
-		} else if n.Sink != nil {
-			byName[n.Sink.Name]++
-			byTarget[n.Target]++
-			computed[n.Target] = computed[n.Target] || n.isComputed()
-		}
-	}
-	for _, n := range g.nodes {
-		if n.Sink != nil {
-			n.sharesDestination = n.sharesDestination || byName[n.Sink.Name] > 1 || computed[n.Target] && byTarget[n.Target] > 1
-		}
-	}
-}

@@ -37,14 +37,13 @@ func (c cache) Send(_ context.Context, batch []nodes.Delivery) (nodes.Wait, erro
 	return nil, nil
 }
 
+func (c cache) behind(sink *flows.Node) {
+	wrapSink(sink.Sink, func(s nodes.Sink) nodes.Sink { return cache{s, c.size, c.ids, c.taken} })
+}
+
 func (r *rig) splitInto(into cache, others ...*flows.Node) *flows.Flow {
 	sink := r.sinkNode("sink", "a")
-	open := sink.Sink.Open
-	sink.Sink.Open = func(ctx context.Context, link nodes.Link) (_ nodes.Sink, err error) {
-		opened := into
-		opened.Sink, err = open(ctx, link)
-		return opened, err
-	}
+	into.behind(sink)
 	split := step("split", nil, sink)
 	split.Step = thousandfold{}
 	plan := r.plan(append(others, split)...)

@@ -1,41 +1,47 @@
 package engine
 
-import "flowbridge/internal/store"
+import (
+	"slices"
 
-// repeats holds the parcels of an original's earlier walks, by the delivery that they make.
-type repeats map[store.Delivered][]*parcel
+	"flowbridge/internal/store"
+)
 
-// madeBefore stands for each parcel of which only the record is left.
-var madeBefore = &parcel{confirmed: true}
+// repeats holds the parcels of an original's earlier walks, by their destination and part.
+// Of one that is known from its record, only the branch is left.
+type repeats map[[2]string][]*parcel
 
 func newRepeats(made []store.Delivered, atSinks *parcel) repeats {
 	if len(made) == 0 && atSinks == nil {
 		return nil
 	}
 	r := make(repeats, len(made))
+	add := func(d store.Delivered, p *parcel) { r[placeOf(d)] = append(r[placeOf(d)], p) }
 	for _, d := range made {
-		r[d] = append(r[d], madeBefore)
+		add(d, &parcel{branch: d.Branch, confirmed: true})
 	}
 	for p := atSinks; p != nil; p = p.older {
-		d := p.delivery()
-		r[d] = append(r[d], p)
+		add(p.delivery(), p)
 	}
 	return r
 }
 
+func placeOf(d store.Delivered) [2]string { return [2]string{d.Destination, d.Part} }
+
 // take uses up the earlier parcel that makes this one's delivery, if there is one.
-func (r repeats) take(p *parcel) *parcel {
+func (r repeats) take(p *parcel, g *graph) *parcel {
 	if len(r) == 0 {
 		return nil
 	}
-	d := p.delivery()
-	for _, d.Branch = range [...]string{p.branch, ""} {
-		if earlier := r[d]; len(earlier) > 0 {
-			r[d] = earlier[1:]
-			return earlier[0]
-		}
+	place := placeOf(p.delivery())
+	i := slices.IndexFunc(r[place], func(earlier *parcel) bool {
+		return earlier.branch == p.branch || slices.Equal(g.heirs(earlier.branch, p.node), []string{p.branch})
+	})
+	if i < 0 {
+		return nil
 	}
-	return nil
+	earlier := r[place][i]
+	r[place] = slices.Delete(r[place], i, i+1)
+	return earlier
 }
 
 // link adds a parcel to its original's atSinks, and unlink takes it out.
@@ -59,11 +65,11 @@ func (p *parcel) unlink() {
 }
 
 // isRepeat tells whether a walk is to leave out a parcel at a sink.
-func (p *parcel) isRepeat() bool {
+func (f *flow) isRepeat(p *parcel) bool {
 	if p.origin.history == nil {
 		return false
 	}
-	earlier := p.origin.repeats.take(p)
+	earlier := p.origin.repeats.take(p, f.graph)
 	switch {
 	case earlier == nil:
 		return false

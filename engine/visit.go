@@ -133,7 +133,7 @@ func (p *Preview) Walk(held *store.Held) []Visit {
 	for i := 0; i < len(w.arrivals); i++ {
 		at := w.arrivals[i]
 		switch err := at.err; {
-		case err == nil && at.node.Sink != nil && repeats.take(at) != nil:
+		case err == nil && at.node.Sink != nil && repeats.take(at, p.graph) != nil:
 			w.observe(at, Visit{Result: AlreadyDelivered})
 		case err != nil || hasExpired(at.message, now):
 			if err == nil {

@@ -24,7 +24,7 @@ type parcel struct {
 	address nodes.Address
 	err     error
 
-	// part is the split index, and branch names the turns taken at fan-outs.
+	// part is the split index, and branch tells it from other copies that it may meet.
 	part, branch string
 	watch        *watch
 	// asked says that one of the gates that it passed was a request to a service.
@@ -43,11 +43,7 @@ type parcel struct {
 
 // delivery names what a parcel at a sink does, in a way that survives edits.
 func (p *parcel) delivery() store.Delivered {
-	d := store.Delivered{Destination: p.node.Destination(p.address), Part: p.part}
-	if p.node.sharesDestination {
-		d.Branch = p.branch
-	}
-	return d
+	return store.Delivered{Destination: p.node.Destination(p.address), Part: p.part, Branch: p.branch}
 }
 
 // A walker takes messages through steps, in a plain loop, until each copy is
@@ -94,10 +90,8 @@ func (w *walker) feed(p parcel, route int, made *message.Message) {
 	}
 	p.message = made
 	branch := p.branch
-	for _, to := range from.next[route] {
-		if len(from.next[route]) > 1 {
-			p.branch = join(branch, ">", to.ID)
-		}
+	for i, to := range from.next[route] {
+		p.branch = turning(branch, from.turns[route][i])
 		w.visit(p, to)
 	}
 }
@@ -108,7 +102,9 @@ func (w *walker) visit(p parcel, n *node) {
 	result, address, err := w.apply(n, p.message)
 	switch {
 	case err != nil || n.Step == nil:
-		p.address, p.err = address, err
+		if p.address, p.err = address, err; n.Sink != nil {
+			p.branch = n.arriving(p.branch)
+		}
 		w.arrive(p)
 	case result.Message != nil:
 		w.leave(p, result.Route, result.Message)
