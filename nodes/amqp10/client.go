@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/Azure/go-amqp"
@@ -22,7 +23,8 @@ type client struct {
 	socket  *socket
 	conn    *amqp.Conn
 	session atomic.Pointer[amqp.Session]
-	closed  atomic.Bool
+	life    *nodes.Life
+	closing sync.Once
 	// privateQueue is a queue on RabbitMQ that ends with the client.
 	privateQueue string
 	// unclaimed is an identity that the client has on RabbitMQ, and could not claim.
@@ -30,8 +32,8 @@ type client struct {
 }
 
 // dial connects. The client id is made up if it is empty. With sole set, the broker
-// is asked to refuse while another connection has that id.
-func dial(ctx context.Context, connection *nodes.Connection, clientID string, sole bool) (*client, error) {
+// is asked to refuse while another connection has that id. Nothing is reported as lost until watch runs.
+func dial(ctx context.Context, connection *nodes.Connection, clientID string, sole bool, lost func(error)) (*client, error) {
 	return nodes.Dial(ctx, connection, func(ctx context.Context, server nodes.Server, conn net.Conn) (*client, error) {
 		options := &amqp.ConnOptions{
 			ContainerID:  clientID,
@@ -44,7 +46,7 @@ func dial(ctx context.Context, connection *nodes.Connection, clientID string, so
 		if vhost := server.VirtualHost(); vhost != "" {
 			options.HostName = "vhost:" + vhost
 		}
-		c := &client{socket: newSocket(conn)}
+		c := &client{socket: newSocket(conn), life: nodes.NewLife(lost)}
 		c.socket.sole = sole
 		var err error
 		if c.conn, err = amqp.NewConn(ctx, c.socket, options); err != nil {
@@ -106,13 +108,9 @@ func attach[L any](ctx context.Context, c *client, newLink func(*amqp.Session) (
 }
 
 // watch reports the end of the connection, unless Close is the cause.
-func (c *client) watch(link nodes.Link) {
-	go func() {
-		<-c.conn.Done()
-		if !c.closed.Load() {
-			link.Lost(explain(cmp.Or(c.conn.Err(), io.EOF)))
-		}
-	}()
+func (c *client) watch() {
+	<-c.conn.Done()
+	c.life.Lose(explain(cmp.Or(c.conn.Err(), io.EOF)))
 }
 
 // abortOn ends the connection with the context, for the calls of go-amqp that
@@ -121,12 +119,15 @@ func (c *client) abortOn(ctx context.Context) (stop func() bool) {
 	return context.AfterFunc(ctx, func() { _ = c.socket.Close() })
 }
 
-// Close detaches no link, since that would delete a durable subscription. The
-// broker's answer to the end of the session shows that it has read every acknowledgement.
 func (c *client) Close() error {
-	if c.closed.Swap(true) {
-		return nil
-	}
+	c.life.End()
+	c.closing.Do(c.hangUp)
+	return nil
+}
+
+// hangUp detaches no link, since that would delete a durable subscription. The
+// broker's answer to the end of the session shows that it has read every acknowledgement.
+func (c *client) hangUp() {
 	ctx, cancel := context.WithTimeout(context.Background(), nodes.CloseTimeout)
 	defer cancel()
 	defer c.abortOn(ctx)()
@@ -138,7 +139,6 @@ func (c *client) Close() error {
 	}
 	c.deletePrivateQueue(ctx) // left to go with the connection, it would fail the sends that meet it half gone
 	_ = c.conn.Close()
-	return nil
 }
 
 // A brokerError is an amqp.Error, for people.

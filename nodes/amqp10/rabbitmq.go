@@ -99,27 +99,42 @@ func (s *subscription) rabbitQueue() string {
 
 // fenceOnRabbit claims the identity as an exclusive queue, since RabbitMQ lets any number of connections have one container id.
 func (s *subscription) fenceOnRabbit(ctx context.Context, c *client, identity string) error {
-	if s.Declare {
-		switch err := c.declarePrivateQueue(ctx, identity); {
-		case err == nil:
-			return nil
-		case strings.Contains(err.Error(), "cannot obtain exclusive access"):
-			return nodes.ErrIdentityInUse
-		case refusedWith(err) != amqp.ErrCondUnauthorizedAccess && refusedWith(err) != statusForbidden:
-			return err
-		}
-	}
-	err := rabbitrules.CheckNotStranded(identity, func() (int, error) { return c.consumers(ctx, s.rabbitQueue()) })
-	if err == nil {
+	had, err := rabbitrules.Claim{
+		Identity: identity, Heartbeat: c.rabbitHeartbeat(),
+		State: func() (rabbitrules.QueueState, error) { return c.queueState(ctx, s.rabbitQueue()) },
+		Look:  func(ctx context.Context) { _, _ = c.queueState(ctx, identity) },
+		Declare: func() (bool, error) {
+			if !s.Declare {
+				return false, nil
+			}
+			return c.claim(ctx, identity)
+		},
+	}.Take(ctx)
+	if err == nil && !had {
 		c.unclaimed = identity
 	}
 	return err
 }
 
+func (c *client) claim(ctx context.Context, identity string) (bool, error) {
+	switch err := c.declarePrivateQueue(ctx, identity); {
+	case err == nil:
+		return true, nil
+	case strings.Contains(err.Error(), "cannot obtain exclusive access"):
+		return false, nodes.ErrIdentityInUse
+	case refusedWith(err) != amqp.ErrCondUnauthorizedAccess && refusedWith(err) != statusForbidden:
+		return false, err
+	}
+	return false, nil
+}
+
+// rabbitHeartbeat is twice what RabbitMQ asks for.
+func (c *client) rabbitHeartbeat() time.Duration { return cmp.Or(2*c.socket.idleTimeout, time.Minute) }
+
 // noteStranded takes the error with which the session failed to end.
 func (c *client) noteStranded(err error) {
 	if _, brokerEndedIt := errors.AsType[*amqp.Error](err); !brokerEndedIt {
-		rabbitrules.Stranded(c.unclaimed, cmp.Or(2*c.socket.idleTimeout, time.Minute)) // it asks for half of its heartbeat
+		rabbitrules.Stranded(c.unclaimed, c.rabbitHeartbeat())
 	}
 }
 
@@ -150,10 +165,10 @@ func (c *client) bindDurably(ctx context.Context, queue, topic string) error {
 }
 
 func (c *client) unsubscribeFromRabbit(ctx context.Context, queue string) error {
-	switch count, err := c.consumers(ctx, queue); {
+	switch state, err := c.queueState(ctx, queue); {
 	case err != nil:
 		return err
-	case count > 0:
+	case state.Consumers > 0:
 		return fmt.Errorf("subscription %s is in use; stop or pause what reads it", queue)
 	}
 	if err := c.deleteExchange(ctx, rabbitrules.Fanout(queue)); err != nil {

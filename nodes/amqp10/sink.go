@@ -39,7 +39,7 @@ type sink struct {
 }
 
 func openSink(ctx context.Context, e nodes.Endpoint, fixed string, link nodes.Link) (nodes.Sink, error) {
-	c, err := dial(ctx, e.Connection, link.Identity, link.Identity != "")
+	c, err := dial(ctx, e.Connection, link.Identity, link.Identity != "", link.Lost)
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +61,7 @@ func openSink(ctx context.Context, e nodes.Endpoint, fixed string, link nodes.Li
 		_ = c.Close()
 		return nil, nodes.Outage(err)
 	}
-	c.watch(link)
+	go c.watch()
 	if e.ExactlyOnce {
 		return deduplicator{s}, nil
 	}

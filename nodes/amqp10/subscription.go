@@ -31,7 +31,7 @@ func (s *subscription) open(ctx context.Context, link nodes.Link) (nodes.Source,
 	}
 	// A subscription that is not shared admits one consumer by itself.
 	sole := identity != "" && (s.clientID == "" || s.Durable == "" || s.Shared)
-	c, err := dial(ctx, s.Connection, cmp.Or(s.clientID, identity), sole)
+	c, err := dial(ctx, s.Connection, cmp.Or(s.clientID, identity), sole, link.Lost)
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +40,7 @@ func (s *subscription) open(ctx context.Context, link nodes.Link) (nodes.Source,
 		_ = c.Close()
 		return nil, nodes.Outage(fmt.Errorf("cannot read %s: %w", s.from, err))
 	}
-	c.watch(link)
+	go c.watch()
 	c.socket.backlog.setLimit(link.WindowBytes)
 	source := &source{client: c, receiver: receiver, from: s.from, credit: credit{window: link.Window, windowBytes: link.WindowBytes}}
 	switch {
@@ -116,7 +116,7 @@ func (c *client) receiver(ctx context.Context, address string, options *amqp.Rec
 }
 
 func (s *subscription) unsubscribe(ctx context.Context) error {
-	c, err := dial(ctx, s.Connection, s.clientID, false)
+	c, err := dial(ctx, s.Connection, s.clientID, false, nil)
 	if err != nil {
 		return err
 	}

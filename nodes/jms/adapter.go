@@ -37,9 +37,8 @@ type adapter struct {
 	output *output
 
 	requests chan []byte
-	// stop kills the JVM. The first cause given is what its sessions are told.
-	stop  context.CancelCauseFunc
-	ended context.Context
+	// Losing life kills the JVM. The first cause given is what its sessions are told.
+	life *nodes.Life
 	// ready is closed when the Java code runs.
 	ready chan struct{}
 
@@ -61,7 +60,7 @@ func acquire(l launch, secrets []string, log *slog.Logger) (*adapter, error) {
 	adapters.Lock()
 	defer adapters.Unlock()
 	a := adapters.running[key]
-	if a == nil || a.ended.Err() != nil {
+	if a == nil || a.life.Err() != nil {
 		a = &adapter{
 			key: key, output: &output{log: log, secrets: secrets}, requests: make(chan []byte), ready: make(chan struct{}),
 			calls: map[int64]chan<- answer{}, sessions: map[int64]*session{},
@@ -90,7 +89,7 @@ func (a *adapter) stopIfUnused() {
 	adapters.Lock()
 	defer adapters.Unlock()
 	if a.users == 0 {
-		a.stop(errors.New("the Java adapter was no longer needed"))
+		a.life.Lose(errors.New("the Java adapter was no longer needed"))
 		if adapters.running[a.key] == a {
 			delete(adapters.running, a.key)
 		}
@@ -122,8 +121,7 @@ func (a *adapter) start(l launch) (err error) {
 		return fmt.Errorf("cannot start Java: %w; %s", err, javaAdvice)
 	}
 	a.output.log.Info("started the Java adapter", "pid", cmd.Process.Pid, "java", l.java)
-	a.ended, a.stop = context.WithCancelCause(context.Background())
-	context.AfterFunc(a.ended, func() { _ = cmd.Process.Kill() })
+	a.life = nodes.NewLife(func(error) { _ = cmd.Process.Kill() })
 	go a.write(stdin, encodeFrame(l.properties...))
 	go a.supervise(cmd, stdout, dir)
 	return nil
@@ -134,7 +132,7 @@ func (a *adapter) write(stdin io.Writer, frame []byte) {
 		_, _ = stdin.Write(frame) // a broken pipe means that the JVM has ended, and supervise says why
 		select {
 		case frame = <-a.requests:
-		case <-a.ended.Done():
+		case <-a.life.Done():
 			return
 		}
 	}
@@ -144,7 +142,7 @@ func (a *adapter) write(stdin io.Writer, frame []byte) {
 // that, unless one used up the JVM's memory.
 func (a *adapter) supervise(cmd *exec.Cmd, stdout io.Reader, sourceDir string) {
 	frozen := time.AfterFunc(maxSilence, func() {
-		a.stop(nodes.Outage(fmt.Errorf("the Java adapter was silent for %v, and was stopped", maxSilence)))
+		a.life.Lose(nodes.Outage(fmt.Errorf("the Java adapter was silent for %v, and was stopped", maxSilence)))
 	})
 	defer frozen.Stop()
 	frames, stray := bufio.NewReaderSize(stdout, 64<<10), &stream{output: a.output}
@@ -159,7 +157,7 @@ func (a *adapter) supervise(cmd *exec.Cmd, stdout io.Reader, sourceDir string) {
 		a.dispatch(frame)
 	}
 	if errors.Is(err, errFrameDamaged) {
-		a.stop(nodes.Outage(fmt.Errorf("the Java adapter was stopped, since %w", err)))
+		a.life.Lose(nodes.Outage(fmt.Errorf("the Java adapter was stopped, since %w", err)))
 	}
 	_ = cmd.Wait() // its state says more
 	stray.flush()
@@ -167,13 +165,13 @@ func (a *adapter) supervise(cmd *exec.Cmd, stdout io.Reader, sourceDir string) {
 	const outOfMemory = 3 // the status of -XX:+ExitOnOutOfMemoryError
 	switch state := cmd.ProcessState; {
 	case state.ExitCode() == outOfMemory:
-		a.stop(errors.New("the Java adapter ran out of memory: raise -Xmx in jms.java.options, or lower the client's prefetch"))
+		a.life.Lose(errors.New("the Java adapter ran out of memory: raise -Xmx in jms.java.options, or lower the client's prefetch"))
 	case !state.Exited():
-		a.stop(nodes.Outage(fmt.Errorf("the Java adapter was killed (%v)", state)))
+		a.life.Lose(nodes.Outage(fmt.Errorf("the Java adapter was killed (%v)", state)))
 	case !ran:
-		a.stop(nodes.Outage(fmt.Errorf("%s could not run the adapter%s; %s", cmd.Path, a.output.lastWords(), javaAdvice)))
+		a.life.Lose(nodes.Outage(fmt.Errorf("%s could not run the adapter%s; %s", cmd.Path, a.output.lastWords(), javaAdvice)))
 	default:
-		a.stop(nodes.Outage(fmt.Errorf("the Java adapter was killed or ended by itself (%v)%s", state, a.output.lastWords())))
+		a.life.Lose(nodes.Outage(fmt.Errorf("the Java adapter was killed or ended by itself (%v)%s", state, a.output.lastWords())))
 	}
 }
 
@@ -190,7 +188,7 @@ func (a *adapter) dispatch(frame []any) {
 	case s != nil && frame[0] == "notice":
 		s.notice(frame[2].(string))
 	case s != nil:
-		s.end(fmt.Errorf("the connection was lost: %s", a.output.hide(frame[2].(string))))
+		s.life.Lose(fmt.Errorf("the connection was lost: %s", a.output.hide(frame[2].(string))))
 	case call == nil: // news of a session that is closed
 	case frame[0] == "done":
 		call <- answer{result: frame[2]}
@@ -207,8 +205,8 @@ func (a *adapter) request(ctx context.Context, session int64, operation string, 
 	select {
 	case a.requests <- encodeFrame(append([]any{id, session, operation}, arguments...)...):
 		return answered, nil
-	case <-a.ended.Done():
-		err = context.Cause(a.ended)
+	case <-a.life.Done():
+		err = a.life.Cause()
 	case <-ctx.Done():
 		err = ctx.Err()
 	}

@@ -75,7 +75,7 @@ func TestAKilledAdapterLosesNothing(t *testing.T) {
 	expect(t, "what comes again", []any{string(m.Body), m.Headers.Redelivered}, []any{"b", true})
 
 	again.adapter.stopIfUnused()
-	expect(t, "stopped while in use", again.ended.Err() != nil, false)
+	expect(t, "stopped while in use", again.life.Cause() != nil, false)
 	_ = again.Close()
 	testbroker.Eventually(t, "the unused adapter stops", func() bool {
 		again.adapter.stopIfUnused()

@@ -27,7 +27,7 @@ func (c *checkpointer) TakeCheckpoint(ctx context.Context, queue string) ([]byte
 		limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), openTimeout)
 		defer cancel()
 		if _, err := c.call(limited, "consume", map[string]any{"how": "plain", "address": address, "individual": false}); err != nil {
-			c.end(nodes.Outage(fmt.Errorf("cannot read the checkpoint: %w", explainAddress(address, err))))
+			c.life.Lose(nodes.Outage(fmt.Errorf("cannot read the checkpoint: %w", explainAddress(address, err))))
 		}
 		c.queue = queue
 	}
@@ -54,7 +54,7 @@ func (c *checkpointer) next(ctx context.Context) (_ *message.Message, err error)
 				return nil, err
 			}
 		}
-		a, err := c.await(ctx, c.asked)
+		a, err := nodes.During(ctx, c.life, c.asked)
 		if err != nil {
 			return nil, err
 		}
@@ -101,7 +101,7 @@ func (c *checkpointer) finishReceive(ctx context.Context) error {
 	if c.asked == nil {
 		return nil
 	}
-	a, err := c.await(ctx, c.asked)
+	a, err := nodes.During(ctx, c.life, c.asked)
 	c.asked = nil
 	if messages, _ := a.result.([]any); len(messages) > 0 {
 		return nodes.Outage(errors.New("a checkpoint arrived late, and must be read before anything is sent"))

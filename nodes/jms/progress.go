@@ -73,7 +73,7 @@ func (p *progress) settled() bool {
 //
 // In lock step a commit needs a moment when the engine has finished all it was
 // given. Stopping at a window's worth makes sure that such a moment comes.
-func (p *progress) room(ctx, ended context.Context, most int, lockStep bool) (int, error) {
+func (p *progress) room(ctx context.Context, life *nodes.Life, most int, lockStep bool) (int, error) {
 	for {
 		p.mu.Lock()
 		open := p.given - p.acknowledged
@@ -92,8 +92,8 @@ func (p *progress) room(ctx, ended context.Context, most int, lockStep bool) (in
 		select {
 		case <-p.moved:
 		case <-impatient:
-		case <-ended.Done():
-			return 0, context.Cause(ended)
+		case <-life.Done():
+			return 0, life.Cause()
 		case <-ctx.Done():
 			return 0, ctx.Err()
 		}

@@ -21,8 +21,6 @@ const (
 	autoAcknowledge int32 = 1
 )
 
-var errClosed = errors.New("the connection was closed")
-
 // A clientID that the user did not choose gives way to one that the connection factory has.
 type clientID struct {
 	id     string
@@ -33,10 +31,8 @@ type clientID struct {
 type session struct {
 	adapter *adapter
 	id      int64
-	// ended is done once the session is lost or closed, or its adapter has ended.
-	ended context.Context
-	end   context.CancelCauseFunc
-	// unwatch keeps the end from being reported as a loss.
+	life    *nodes.Life
+	// unwatch unties the session's life from the adapter's.
 	unwatch func() bool
 	closing sync.Once
 	notice  func(advice string)
@@ -57,14 +53,10 @@ func (p *provider) open(ctx context.Context, link nodes.Link, client clientID, p
 	if err != nil {
 		return nodes.Outage(err)
 	}
-	s := &session{adapter: a, notice: link.Notice, unwatch: func() bool { return false }}
-	s.ended, s.end = context.WithCancelCause(a.ended)
+	s := &session{adapter: a, notice: link.Notice, life: nodes.NewLife(link.Lost)}
+	s.unwatch = context.AfterFunc(a.life, func() { s.life.Lose(a.life.Cause()) })
 	s.id = register(a, a.sessions, s)
-	select {
-	case <-a.ready:
-	case <-a.ended.Done():
-	case <-ctx.Done():
-	}
+	_, _ = nodes.During(ctx, s.life, a.ready) // if either has ended, connect says so
 
 	limited, cancel := context.WithTimeout(ctx, openTimeout)
 	defer cancel()
@@ -78,7 +70,6 @@ func (p *provider) open(ctx context.Context, link nodes.Link, client clientID, p
 		}
 		return nodes.Outage(err)
 	}
-	s.unwatch = context.AfterFunc(s.ended, func() { link.Lost(context.Cause(s.ended)) })
 	return nil
 }
 
@@ -113,7 +104,7 @@ func (s *session) call(ctx context.Context, operation string, arguments ...any) 
 	if err != nil {
 		return nil, err
 	}
-	a, err := s.await(ctx, answered)
+	a, err := nodes.During(ctx, s.life, answered)
 	if err != nil {
 		return nil, err
 	}
@@ -121,29 +112,17 @@ func (s *session) call(ctx context.Context, operation string, arguments ...any) 
 }
 
 func (s *session) request(ctx context.Context, operation string, arguments ...any) (<-chan answer, error) {
-	if s.ended.Err() != nil {
-		return nil, context.Cause(s.ended)
+	if err := s.life.Cause(); err != nil {
+		return nil, err
 	}
 	return s.adapter.request(ctx, s.id, operation, arguments...)
-}
-
-// await may be called again after the context's error, without missing the answer.
-func (s *session) await(ctx context.Context, answered <-chan answer) (answer, error) {
-	select {
-	case a := <-answered:
-		return a, nil
-	case <-s.ended.Done():
-		return answer{}, context.Cause(s.ended)
-	case <-ctx.Done():
-		return answer{}, ctx.Err()
-	}
 }
 
 // Close rolls back what is not committed, and hands back what is not acknowledged.
 func (s *session) Close() error {
 	s.closing.Do(func() {
 		s.unwatch()
-		s.end(errClosed)
+		s.life.End()
 		closed := make(chan struct{})
 		// A JVM that is slow must still hear of it, or it would hold the messages for ever.
 		go func() {
@@ -153,7 +132,7 @@ func (s *session) Close() error {
 			if answered, err := s.adapter.request(context.Background(), s.id, "close"); err == nil {
 				select {
 				case <-answered:
-				case <-s.adapter.ended.Done():
+				case <-s.adapter.life.Done():
 				case <-time.After(openTimeout):
 				}
 			}

@@ -157,7 +157,7 @@ func (s *source) Receive(ctx context.Context, batch []nodes.Received) ([]nodes.R
 func (s *source) fetch(ctx context.Context, most int) (err error) {
 	if s.asked == nil {
 		if s.mode != autoAcknowledge {
-			if most, err = s.progress.room(ctx, s.ended, most, s.mode == transacted); err != nil {
+			if most, err = s.progress.room(ctx, s.life, most, s.mode == transacted); err != nil {
 				return err
 			}
 		}
@@ -165,7 +165,7 @@ func (s *source) fetch(ctx context.Context, most int) (err error) {
 			return err
 		}
 	}
-	a, err := s.await(ctx, s.asked)
+	a, err := nodes.During(ctx, s.life, s.asked)
 	if err != nil {
 		return err
 	}
@@ -201,7 +201,7 @@ func (s *source) Ack(ctx context.Context, acks []nodes.Ack) error {
 			numbers[i] = ack.Receipt
 		}
 		if _, err := s.call(ctx, "acknowledge", numbers); err != nil {
-			s.end(err) // or a later acknowledgement would vouch for these
+			s.life.Lose(err) // or a later acknowledgement would vouch for these
 			return err
 		}
 	}
@@ -212,11 +212,8 @@ func (s *source) Ack(ctx context.Context, acks []nodes.Ack) error {
 func (s *source) AcksCumulatively() bool { return s.mode == transacted }
 
 func (s *source) Sync(context.Context) error {
-	switch {
-	case s.progress.settled():
+	if s.progress.settled() {
 		return nil
-	case s.ended.Err() != nil:
-		return context.Cause(s.ended)
 	}
-	return nodes.ErrSyncLater
+	return s.life.Explain(nodes.ErrSyncLater)
 }

@@ -68,13 +68,13 @@ func TestLockStepStopsAtAWindow(t *testing.T) {
 	p := newProgress(10, 0)
 	p.give(6)
 	p.waitingSince = time.Now().Add(-patience)
-	room, err := p.room(t.Context(), t.Context(), 100, true)
+	room, err := p.room(t.Context(), nodes.NewLife(nil), 100, true)
 	expect(t, "room", []any{room, err}, []any{4, nil})
 	p.give(4)
 	p.finish(9)
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := p.room(cancelled, t.Context(), 100, true); err == nil {
+	if _, err := p.room(cancelled, nodes.NewLife(nil), 100, true); err == nil {
 		t.Error("there was room beyond the window")
 	}
 }
