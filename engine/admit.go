@@ -17,6 +17,9 @@ const parcelsPerMessage = 32
 
 // admit walks the backlog through the graph.
 func (f *flow) admit() {
+	for _, out := range f.outlets {
+		out.releasePassed()
+	}
 	if !f.admitting() || !f.knowsPartsAllowed() {
 		return
 	}
@@ -26,7 +29,6 @@ func (f *flow) admit() {
 			return
 		}
 		f.walk(originals)
-		f.countParts("")
 		f.dispatch()
 		for _, o := range originals {
 			f.letGo(o)
@@ -49,7 +51,7 @@ func (f *flow) nextToWalk() []*original {
 			break
 		}
 		o := (*queue)[0]
-		if crowded && (!o.walked || !o.holdsUpAcks()) {
+		if crowded && (!o.walked || !o.holdsUpAcks() && !slices.ContainsFunc(*queue, (*original).hasParts)) {
 			break
 		}
 		(*queue)[0], *queue = nil, (*queue)[1:]
@@ -76,7 +78,11 @@ func (f *flow) nextToWalk() []*original {
 // on their original, so that it cannot end half way.
 func (f *flow) dispatch() {
 	w := &f.walker
-	for i := 0; i < len(w.arrivals); i++ { // an error path adds to the list
+	for i, counted := 0, 0; i < len(w.arrivals); i++ { // an error path adds to the list
+		if i == counted {
+			f.countParts(w.arrivals[i:])
+			counted = len(w.arrivals)
+		}
 		p := w.arrivals[i]
 		w.arrivals[i] = nil
 		switch {
@@ -143,29 +149,35 @@ func (f *flow) neverAgain(p *parcel) {
 	}
 }
 
-// passed walks on from a gate.
+// passed takes a gate's confirmation.
 func (f *flow) passed(p *parcel, d *nodes.Delivery) {
-	onward := parcel{
-		origin: p.origin, node: p.node, message: p.message, part: p.part, branch: p.branch,
-		watch: p.watch, onErrorPath: p.onErrorPath, passedGate: true, asked: p.asked || p.node.Answered != nil,
-	}
+	out := p.node.outlet
+	p.message, p.passedGate, p.asked = d.Message, true, p.asked || p.node.Answered != nil
 	if d.Watch != nil {
-		onward.watch = p.node.outlet.newWatch(p, d.Watch)
+		p.watch = out.newWatch(p, d.Watch)
 	}
-	if p.withdrawn {
+	switch {
+	case p.withdrawn:
 		p.node.In--
-		onward.watch.spoil()
-	} else {
-		f.walker.leave(onward, 0, d.Message)
-		// It falls slowly, so that one message that was filtered out does not let a flood through.
-		out := p.node.outlet
-		out.yield = max(len(f.walker.arrivals), out.yield-out.yield/8-1, 1)
-		f.countParts(p.part)
-		f.dispatch()
+		p.watch.spoil()
+		f.retire(p)
+	case len(out.passed) > 0 || len(p.node.afterSplits) > 0 && f.partsLeft() <= 0:
+		out.holdBack(p)
+	default:
+		f.walkOn(p)
 	}
-	if d.Watch != nil {
-		onward.watch.parcelEnded()
-	}
+}
+
+// walkOn takes a parcel from the gate that it has passed.
+func (f *flow) walkOn(p *parcel) {
+	f.walker.leave(parcel{
+		origin: p.origin, node: p.node, part: p.part, branch: p.branch, watch: p.watch,
+		onErrorPath: p.onErrorPath, passedGate: true, asked: p.asked, counted: p.counted,
+	}, 0, p.message)
+	// It falls slowly, so that one message that was filtered out does not let a flood through.
+	out := p.node.outlet
+	out.yield = max(len(f.walker.arrivals), out.yield-out.yield/8-1, 1)
+	f.dispatch()
 	f.retire(p)
 }
 
@@ -179,7 +191,6 @@ func (f *flow) dropped(p *parcel) {
 // failed ends a parcel that a sink or gate will not take.
 func (f *flow) failed(p *parcel, err error) {
 	f.applyOnError(p, err)
-	f.countParts("")
 	f.dispatch()
 	f.retire(p)
 }

@@ -95,6 +95,9 @@ func (c *checkpointed) Send(ctx context.Context, batch []nodes.Delivery) (nodes.
 			return nil, nodes.Outage(fmt.Errorf("cannot take the checkpoint back from %s, which only one flowbridge may use: %w", c.queue, err))
 		}
 	}
+	if limiter, ok := c.target.(nodes.Limiter); ok {
+		batch = batch[:limiter.Fits(batch)]
+	}
 	var fresh []nodes.Delivery
 	var keys []deliveryKey
 	places := map[deliveryKey]int{}

@@ -120,6 +120,8 @@ type model struct {
 	inOrder  bool
 	refusals bool
 	versions map[string]int
+	// remembers, if set, makes each sink a detector.
+	remembers int
 	// second is a source that feeds the same graph, with ids from secondBase up.
 	second *world
 	// paused holds the bodies that have paused the flow once, and keys those that a watch saw delivered.
@@ -173,6 +175,9 @@ func (m *model) node(s *shape, made map[*shape]*flows.Node, errorSink *flows.Nod
 	case "sink":
 		n = m.sinkNode(s.id, s.target)
 		n.Fingerprint = fmt.Sprint(s.target, m.versions[s.target])
+		if m.remembers > 0 {
+			wrapSink(n.Sink, func(s nodes.Sink) nodes.Sink { return detector{s, m.remembers} })
+		}
 	}
 	n.OnError = flows.OnError{Retry: []time.Duration{time.Second, 2 * time.Second, time.Second}, Then: s.then}
 	if s.then == flows.Forward {
@@ -188,6 +193,15 @@ func (m *model) node(s *shape, made map[*shape]*flows.Node, errorSink *flows.Nod
 type sequential struct{ nodes.Step }
 
 func (sequential) Sequential() {}
+func (sequential) Splits()     {}
+
+// A detector drops repeats, and says that it remembers so few that parts must wait for room.
+type detector struct {
+	nodes.Sink
+	ids int
+}
+
+func (d detector) Remembers() (int, time.Duration) { return d.ids, 0 }
 
 func (m *model) apply() {
 	plan := m.plan(m.node(m.root, map[*shape]*flows.Node{}, m.sinkNode("errors", "errors")))
@@ -332,6 +346,8 @@ func TestEveryMessageEndsExactlyWhereItShould(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) { rapid.SyncTest(t, runModel) })
 }
 
+const maxEvents = 25
+
 func runModel(t *rapid.T) {
 	m := &model{
 		world:    newWorld(),
@@ -343,6 +359,9 @@ func runModel(t *rapid.T) {
 		refusals: rapid.Bool().Draw(t, "refusals"),
 		versions: map[string]int{}, paused: map[string]bool{}, keys: map[string]bool{},
 	}
+	if rapid.Bool().Draw(t, "detects duplicates") {
+		m.remembers = 4 * (m.window + maxEvents)
+	}
 	if rapid.Bool().Draw(t, "second source") {
 		m.second = newWorld()
 		m.second.taken = secondBase
@@ -350,6 +369,7 @@ func runModel(t *rapid.T) {
 	}
 	m.onAck = m.checkAck
 	for i, name := range targetNames {
+		m.target(name).ids = map[string]bool{}
 		m.target(name).delay = time.Duration(1+i*7) * time.Millisecond
 		m.target(name).verdict = func(id, attempt int) error {
 			late := m.refusals && id%5 == 0 && attempt == 1
@@ -365,7 +385,7 @@ func runModel(t *rapid.T) {
 	m.apply()
 	m.publish(10)
 	pauses := []time.Duration{0, time.Millisecond, 5 * time.Millisecond, 40 * time.Millisecond, time.Second, 10 * time.Second, 70 * time.Second}
-	for range rapid.IntRange(0, 25).Draw(t, "events") {
+	for range rapid.IntRange(0, maxEvents).Draw(t, "events") {
 		time.Sleep(rapid.SampledFrom(pauses).Draw(t, "after"))
 		m.act(t)
 	}

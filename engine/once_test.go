@@ -218,3 +218,99 @@ func TestPartsThatAwaitAnEarlierMessageDoNotHoldItBack(t *testing.T) {
 		r.wantAcked(2)
 	})
 }
+
+// surging makes one part of each of the first ten messages, and 900 of each later one.
+type surging struct{ thousandfold }
+
+func (surging) Apply(_ *expression.Run, m *message.Message) (nodes.Result, error) {
+	return nodes.Result{Parts: slices.Repeat([]*message.Message{m}, 1+899*min(idOf(m)/11, 1))}, nil
+}
+
+// openGate passes all that it is offered.
+type openGate struct{ slowGate }
+
+func (openGate) Send(_ context.Context, batch []nodes.Delivery) (nodes.Wait, error) {
+	for i := range batch {
+		batch[i].Confirm()
+	}
+	return nil, nil
+}
+
+// single is a split that makes one part.
+type single struct{ thousandfold }
+
+func (single) Apply(_ *expression.Run, m *message.Message) (nodes.Result, error) {
+	return nodes.Result{Parts: []*message.Message{m}}, nil
+}
+
+func TestASurgeOfPartsStaysWithinWhatTheTargetRemembers(t *testing.T) {
+	for name, before := range map[string]func(split *flows.Node) *flows.Node{
+		"behind a gate": func(split *flows.Node) *flows.Node { return gate("gate", openGate{}, split) },
+		"behind a split and a gate": func(split *flows.Node) *flows.Node {
+			first := step("first", nil, gate("gate", openGate{}, split))
+			first.Step = single{}
+			return first
+		},
+		"on an error path": func(split *flows.Node) *flows.Node {
+			check := failing("check", func(int) bool { return true })
+			check.OnError = flows.OnError{Then: flows.Forward, To: split}
+			return check
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inRig(t, func(r *rig) {
+				artemis := cache{size: 4000, ids: new([]string), taken: new(int)}
+				run := func(other string) {
+					split := r.splitInto(artemis).Node("split")
+					split.Step = surging{}
+					plan := r.plan(r.sinkNode("other", other), before(split))
+					plan.Delivery, plan.Window = flows.ExactlyOnce, 500
+					r.run(plan)
+					r.pass(10 * time.Second)
+				}
+				r.do(func() { r.target("b").down, r.target("c").down = true, true })
+				r.publish(16)
+				run("b")
+				run("c")
+				r.crash()
+				r.restart()
+				run("d")
+				r.wantAcked(16)
+				if want := 10 + 6*900; *artemis.taken != want {
+					t.Fatalf("the target took %d parts, want %d", *artemis.taken, want)
+				}
+			})
+		})
+	}
+}
+
+func TestPartsOfAMessageThatMustWalkAgainDoNotHoldItBack(t *testing.T) {
+	inRig(t, func(r *rig) {
+		// The pause takes back one copy, and the other is split afterwards.
+		artemis := cache{size: 4000, ids: new([]string), taken: new(int)}
+		plan := r.plan(gate("gate", lateGate{}, r.splitInto(artemis).Node("split")), r.sinkNode("other", "b"))
+		plan.Delivery = flows.ExactlyOnce
+		r.set("b", func(t *target) { t.down = true })
+		r.publish(1)
+		r.run(plan)
+		r.pass(time.Second)
+		if err := r.Pause(context.Background(), "test", "by the test"); err != nil {
+			t.Fatal(err)
+		}
+		r.pass(time.Hour)
+		r.set("b", func(t *target) { t.down = false })
+		if err := r.Resume(context.Background(), "test", 0); err != nil {
+			t.Fatal(err)
+		}
+		r.pass(time.Hour)
+		r.want("b", span(1, 1, ""))
+	})
+}
+
+// lateGate passes a batch after ten seconds, come what may.
+type lateGate struct{ openGate }
+
+func (g lateGate) Send(ctx context.Context, batch []nodes.Delivery) (nodes.Wait, error) {
+	time.Sleep(10 * time.Second)
+	return g.openGate.Send(ctx, batch)
+}

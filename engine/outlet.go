@@ -32,6 +32,8 @@ type outlet struct {
 	returned    []*parcel
 	unconfirmed int
 	sending     *flight
+	// passed holds parcels that a gate has confirmed, until there is room for their parts.
+	passed []*parcel
 
 	// losses counts connections lost since a confirmation. After two, the
 	// suspects go singly, to find out whether one of them is the cause.
@@ -154,7 +156,7 @@ func (out *outlet) recallUnsent(all bool) {
 
 func (out *outlet) recall(wanted func(*parcel) bool) {
 	var recalled []*parcel
-	for _, list := range []*[]*parcel{&out.retries, &out.returned, &out.queue} {
+	for _, list := range []*[]*parcel{&out.passed, &out.retries, &out.returned, &out.queue} {
 		*list = slices.DeleteFunc(*list, func(p *parcel) bool {
 			take := wanted(p)
 			if take {
@@ -171,7 +173,7 @@ func (out *outlet) recall(wanted func(*parcel) bool) {
 
 // parcels yields every parcel that the outlet holds.
 func (out *outlet) parcels(yield func(*parcel) bool) {
-	lists := [][]*parcel{out.retries, out.returned, out.queue}
+	lists := [][]*parcel{out.passed, out.retries, out.returned, out.queue}
 	for _, fl := range out.flights {
 		lists = append(lists, fl.parcels)
 	}
@@ -183,7 +185,7 @@ func (out *outlet) parcels(yield func(*parcel) bool) {
 }
 
 func (out *outlet) waiting() int {
-	return len(out.queue) + len(out.retries) + len(out.returned) + out.unconfirmed
+	return len(out.queue) + len(out.retries) + len(out.returned) + len(out.passed) + out.unconfirmed
 }
 
 func (out *outlet) stuck() bool {

@@ -31,6 +31,8 @@ type parcel struct {
 	passedGate, asked bool
 	onErrorPath       bool
 	refused           bool
+	// counted says that it is among its original's parts, as one is from the first gate on its way.
+	counted bool
 	// withdrawn says that it must not travel on from its gate.
 	withdrawn        bool
 	ended, confirmed bool
@@ -117,7 +119,7 @@ func (w *walker) visit(p parcel, n *node) {
 	default:
 		whole := p.part
 		for i, part := range result.Parts {
-			p.part = join(whole, ".", strconv.Itoa(i+1))
+			p.part, p.counted = join(whole, ".", strconv.Itoa(i+1)), false
 			w.leave(p, result.Route, part)
 		}
 	}

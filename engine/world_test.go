@@ -53,7 +53,9 @@ type target struct {
 	verdict func(id int, attempt int) error
 	poison  func(id int) bool
 	tries   map[string]int
-	opens   int
+	// ids, if set, holds the unique ids of what Send has taken, whose repeats it drops.
+	ids   map[string]bool
+	opens int
 	// opensAlone counts the connections that were not to be shared.
 	opensAlone int
 	sinks      []*fakeSink
@@ -295,7 +297,12 @@ func (s *fakeSink) Send(_ context.Context, batch []nodes.Delivery) (nodes.Wait, 
 				if s.closed {
 					return
 				}
-				if verdicts = append(verdicts, s.judge(&batch[i])); verdicts[i] == nil {
+				if id := batch[i].UniqueID; id != "" && s.t.ids[id] {
+					verdicts = append(verdicts, nil)
+				} else if verdicts = append(verdicts, s.judge(&batch[i])); verdicts[i] == nil {
+					if s.t.ids != nil {
+						s.t.ids[id] = true
+					}
 					s.t.got = append(s.t.got, string(batch[i].Message.Body))
 				}
 			}
