@@ -43,11 +43,36 @@ type ConnectionList struct {
 	Connections []Connection `json:"connections"`
 }
 
-// connections lists those that flows use, those that are only declared, and `local`.
-func (s *Service) connections() (all []*nodes.Connection) {
+// A catalog holds each connection once, however many files declare it alike.
+type catalog struct {
+	all    []*nodes.Connection
+	places map[address][]int
+}
+
+// An address is what can be compared of a connection without its connector's own settings.
+type address struct{ name, username, servers string }
+
+func addressOf(c *nodes.Connection) address {
+	return address{c.Name, c.Username, strings.Join(serversOf(c), " ")}
+}
+
+func (k *catalog) index(c *nodes.Connection) int {
+	for _, i := range k.places[addressOf(c)] {
+		if reflect.DeepEqual(k.all[i].Own, c.Own) {
+			return i
+		}
+	}
+	return -1
+}
+
+// connections has those that flows use, those that are only declared, and `local`.
+func (s *Service) connections() *catalog {
+	k, names := &catalog{places: map[address][]int{}}, map[string]bool{}
 	add := func(c *nodes.Connection) {
-		if c != nil && c.Connector != nil && indexOf(all, c) < 0 {
-			all = append(all, c)
+		if c != nil && c.Connector != nil && k.index(c) < 0 {
+			at := addressOf(c)
+			k.places[at], names[c.Name] = append(k.places[at], len(k.all)), true
+			k.all = append(k.all, c)
 		}
 	}
 	loaded := s.loaded.Load()
@@ -58,22 +83,26 @@ func (s *Service) connections() (all []*nodes.Connection) {
 	}
 	for _, c := range loaded.Connections {
 		// A rejected save may hold a new meaning for a name that is in use.
-		if len(loaded.Problems) == 0 || len(named(all, c.Name)) == 0 {
+		if len(loaded.Problems) == 0 || !names[c.Name] {
 			add(c)
 		}
 	}
-	if i := slices.IndexFunc(s.kinds.Connectors, func(c nodes.Connector) bool { return c.Name == localName }); i >= 0 && len(named(all, localName)) == 0 {
+	if i := slices.IndexFunc(s.kinds.Connectors, func(c nodes.Connector) bool { return c.Name == localName }); i >= 0 && !names[localName] {
 		add(&nodes.Connection{Name: localName, Connector: &s.kinds.Connectors[i]})
 	}
-	slices.SortStableFunc(all, func(a, b *nodes.Connection) int { return cmp.Compare(a.Name, b.Name) })
-	return all
+	return k
 }
 
-func indexOf(all []*nodes.Connection, c *nodes.Connection) int {
-	return slices.IndexFunc(all, func(other *nodes.Connection) bool {
-		return other == c || other.Name == c.Name && other.Username == c.Username &&
-			slices.Equal(serversOf(other), serversOf(c)) && reflect.DeepEqual(other.Own, c.Own)
-	})
+// usedBy gives a flow's connections.
+func (k *catalog) usedBy(plan *flows.Flow) (used []*nodes.Connection) {
+	for _, node := range plan.Nodes {
+		if node.Connection != nil {
+			if i := k.index(node.Connection); i >= 0 && !slices.Contains(used, k.all[i]) {
+				used = append(used, k.all[i])
+			}
+		}
+	}
+	return used
 }
 
 func named(all []*nodes.Connection, name string) []*nodes.Connection {
@@ -90,13 +119,14 @@ func serversOf(c *nodes.Connection) []string {
 
 // connection finds NAME, or FLOW/NAME where files give one name several meanings.
 func (s *Service) connection(name string) (*nodes.Connection, error) {
-	all := s.connections()
+	known := s.connections()
+	all := known.all
 	if flow, short, qualified := strings.Cut(name, "/"); qualified && len(named(all, name)) == 0 {
 		plan, err := s.plan(flow)
 		if err != nil {
 			return nil, err
 		}
-		all, name = slices.DeleteFunc(all, func(c *nodes.Connection) bool { return !uses(plan, c) }), short
+		all, name = known.usedBy(plan), short
 	}
 	switch found := named(all, name); len(found) {
 	case 0:
@@ -104,6 +134,7 @@ func (s *Service) connection(name string) (*nodes.Connection, error) {
 		for _, c := range all {
 			names = append(names, c.Name)
 		}
+		slices.Sort(names)
 		return nil, unknown("connection", name, slices.Compact(names))
 	case 1:
 		return found[0], nil
@@ -111,19 +142,13 @@ func (s *Service) connection(name string) (*nodes.Connection, error) {
 	return nil, job.Invalid("the flow files declare `%s` in more than one way; write FLOW/%[1]s for the one that a flow uses", name)
 }
 
-func uses(plan *flows.Flow, c *nodes.Connection) bool {
-	return slices.ContainsFunc(plan.Nodes, func(n *flows.Node) bool {
-		return n.Connection != nil && indexOf([]*nodes.Connection{c}, n.Connection) == 0
-	})
-}
-
 // health lists states from the best to the worst.
 var health = []engine.State{engine.Idle, engine.Running, engine.Starting, engine.Waiting}
 
 func (s *Service) listConnections(context.Context, Nothing) (ConnectionList, error) {
-	all := s.connections()
-	list := make([]Connection, len(all))
-	for i, c := range all {
+	known := s.connections()
+	list := make([]Connection, len(known.all))
+	for i, c := range known.all {
 		list[i] = Connection{Name: c.Name, Connector: c.Connector.Name, Servers: serversOf(c), State: engine.Idle, Flows: []string{}, Subscriptions: []Subscription{}}
 	}
 	for _, flow := range s.engine.Status() {
@@ -133,12 +158,13 @@ func (s *Service) listConnections(context.Context, Nothing) (ConnectionList, err
 		}
 		for _, status := range flow.Nodes {
 			if node := plan.Node(status.ID); node != nil && node.Connection != nil {
-				if i := indexOf(all, node.Connection); i >= 0 {
+				if i := known.index(node.Connection); i >= 0 {
 					list[i].note(flow.Name, node, status)
 				}
 			}
 		}
 	}
+	slices.SortStableFunc(list, func(a, b Connection) int { return cmp.Compare(a.Name, b.Name) })
 	return ConnectionList{list}, nil
 }
 
