@@ -7,8 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"flowbridge/flows"
 )
 
 var testName = regexp.MustCompile(`(?i)\.test\.(ya?ml|json)$`)
@@ -16,6 +14,7 @@ var testName = regexp.MustCompile(`(?i)\.test\.(ya?ml|json)$`)
 // find lists the test files that paths stand for: those in and below a folder,
 // a test file itself, or a flow file's own.
 func find(paths []string) (found []string, _ error) {
+	tests := newNamesakes(testsIn)
 	for _, path := range paths {
 		info, err := os.Stat(path)
 		switch {
@@ -34,13 +33,7 @@ func find(paths []string) (found []string, _ error) {
 		case testName.MatchString(path):
 			found = append(found, filepath.Clean(path))
 		default:
-			var neighbours []os.DirEntry
-			neighbours, err = os.ReadDir(filepath.Dir(path))
-			for _, neighbour := range neighbours {
-				if name := neighbour.Name(); testName.MatchString(name) && stem(name) == stem(path) {
-					found = append(found, filepath.Join(filepath.Dir(path), name))
-				}
-			}
+			found = append(found, tests.beside(path)...)
 		}
 		if err != nil {
 			return nil, err
@@ -56,10 +49,41 @@ func stem(path string) string {
 	return strings.TrimSuffix(name, filepath.Ext(name))
 }
 
-func flowFileOf(test string) string {
-	files := flows.FilesIn(filepath.Dir(test))
-	if i := slices.IndexFunc(files, func(file string) bool { return stem(file) == stem(test) }); i >= 0 {
-		return files[i]
+func testsIn(folder string) (tests []string) {
+	entries, _ := os.ReadDir(folder) // a run with no test says so
+	for _, entry := range entries {
+		if testName.MatchString(entry.Name()) {
+			tests = append(tests, filepath.Join(folder, entry.Name()))
+		}
+	}
+	return tests
+}
+
+// namesakes pairs flow files with their tests, and lists each folder only once.
+type namesakes struct {
+	list    func(folder string) []string
+	folders map[string]map[string][]string
+}
+
+func newNamesakes(list func(folder string) []string) namesakes {
+	return namesakes{list, map[string]map[string][]string{}}
+}
+
+// beside gives the listed files that have a file's folder and stem.
+func (n namesakes) beside(path string) []string {
+	folder := filepath.Dir(path)
+	if n.folders[folder] == nil {
+		n.folders[folder] = map[string][]string{}
+		for _, file := range n.list(folder) {
+			n.folders[folder][stem(file)] = append(n.folders[folder][stem(file)], file)
+		}
+	}
+	return n.folders[folder][stem(path)]
+}
+
+func (s *session) flowFileOf(test string) string {
+	if files := s.flowFiles.beside(test); files != nil {
+		return files[0]
 	}
 	return filepath.Dir(test)
 }

@@ -74,11 +74,12 @@ func (r *Report) Passed() bool { return len(r.Cases) > 0 && len(r.Problems)+r.Fa
 type session struct {
 	Options
 	*Report
-	kinds   nodes.Kinds
-	loaded  map[string]*flows.Result
-	covered map[string]*coverage
-	told    map[string]bool
-	plays   int
+	kinds     nodes.Kinds
+	flowFiles namesakes
+	loaded    map[string]*flows.Result
+	covered   map[string]*coverage
+	told      map[string]bool
+	plays     int
 }
 
 // Run runs the tests. Its error means that they could not be run.
@@ -99,7 +100,7 @@ func Run(ctx context.Context, options Options) (_ *Report, err error) {
 	defer func() { err = errors.Join(err, data.Close()) }()
 
 	s := &session{
-		Options: options, Report: &Report{}, kinds: options.Kinds(data),
+		Options: options, Report: &Report{}, kinds: options.Kinds(data), flowFiles: newNamesakes(flows.FilesIn),
 		loaded: map[string]*flows.Result{}, covered: map[string]*coverage{}, told: map[string]bool{},
 	}
 	for _, path := range files {

@@ -20,7 +20,7 @@ const (
 
 // subject loads what a case tests, or else notes why it cannot.
 func (s *session) subject(f *testFile, c *testCase) *flows.Flow {
-	path, env := flowFileOf(f.path), c.subject.Get("env")
+	path, env := s.flowFileOf(f.path), c.subject.Get("env")
 	if file := c.subject.Get("file"); file != nil {
 		path = file.Text
 	}
