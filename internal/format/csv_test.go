@@ -93,6 +93,33 @@ func TestCSVThatIsOddOrWrong(t *testing.T) {
 	}
 }
 
+func TestTotalsAndUnitsDoNotPassForData(t *testing.T) {
+	const header, rows = "name,qty,price\n", "Al,1,$2.50\nBo,3,$4\n"
+	data := []string{`{"name":"Al"`, `{"name":"Bo"`}
+	expect := func(l Layout, input string, want ...[]string) {
+		t.Helper()
+		if got := readCSV(l, input); !slices.EqualFunc(got, slices.Concat(want...), strings.HasPrefix) {
+			t.Errorf("%q with %q gave %q", input, l.totalsAndUnits, got)
+		}
+	}
+	kept := []string{`{"name":`}
+	for _, totals := range []string{"Total,4,$6.50\n", " GRAND TOTAL: ,,\"1,006.5\"\n", ",Summe,-6\n"} {
+		expect(Layout{}, header+rows+totals, data, []string{"!line 4: it looks like a row of totals; set `totals_and_units`"})
+		expect(Layout{totalsAndUnits: "skip"}, header+totals+rows+totals, data)
+		expect(Layout{totalsAndUnits: "keep"}, header+rows+totals, data, kept)
+	}
+	for _, units := range []string{",-,$\n", ",,(EUR)\n", "Name,Menge,Preis\n"} {
+		expect(Layout{}, header+units+rows, []string{"!line 2: it looks like units"}, data)
+		expect(Layout{totalsAndUnits: "skip"}, header+units+rows, data)
+		expect(Layout{totalsAndUnits: "keep"}, header+units+rows, kept, data)
+	}
+	for _, odd := range []string{"Cy,,\n", "Cy,many,\n", "Cy,open,open\n", ",NA,NaN\n", ",many,5\n", "Total,,\n", "Total,many,5\n", "Total Oil,1,2\n"} {
+		expect(Layout{}, header+odd+rows, kept, data)
+	}
+	expect(Layout{}, "id,kind,sum\n1,total,5\n", []string{`{"id":"1"`})
+	expect(Layout{}, "size\nXL\n1\n2\n", slices.Repeat([]string{`{"size":`}, 3))
+}
+
 // appendTo adds bodies to a file's content. A failure is written as "!" and its error.
 func appendTo(t interface{ Fatal(...any) }, l Layout, file string, bodies ...string) string {
 	l.Format = CSV

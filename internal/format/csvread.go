@@ -30,11 +30,18 @@ func (r *reading) rows() error {
 	for i, name := range header.names {
 		keys[i], _ = message.AppendJSONString(nil, name) // the name is UTF-8
 	}
+	unitsLine := header.unitsLine(sample)
 	s.skipTo(max(header.last, r.in.From.Line))
 	var object []byte
 	for current := new(row); header.next(s, current); {
 		if current.isEmpty() || header.isRepeatedBy(current) {
 			continue
+		}
+		doubt := current.doubt(unitsLine)
+		if doubt != nil && r.totalsAndUnits == "skip" {
+			continue
+		} else if r.totalsAndUnits == "" && doubt != nil {
+			current.err = doubt
 		}
 		if object, err = appendObject(object[:0], keys, current); err != nil {
 			r.add(r.newMessage(current.text), current.end, current.blame(err))

@@ -36,6 +36,8 @@ type Reading struct {
 	Separator  string   `json:"separator" example:"';'" doc:"For csv: the character between cells. By default, whichever of comma, semicolon, tab and | the input uses."`
 	HeaderLine int      `json:"header_line" min:"1" doc:"For csv: the line that names the columns. By default, the first that is not empty or a title."`
 	Columns    []string `json:"columns" example:"[id, qty]" doc:"For csv that has no header: the names of its columns. With header_line, they replace those on that line."`
+
+	TotalsAndUnits string `json:"totals_and_units" enum:"skip,keep" doc:"For csv: what to do with a row that looks like totals, or like units below the header. By default, it is a bad message."`
 }
 
 // Writing holds the settings that every sink with a format has.
@@ -52,6 +54,8 @@ type Layout struct {
 	separator  byte
 	headerLine int
 	columns    []string
+
+	totalsAndUnits string
 }
 
 // ForSink checks the settings, which sit under the connector's name.
@@ -62,8 +66,10 @@ func ForSink(load nodes.Load, connector string, e nodes.Endpoint, s Writing) Lay
 // ForSource checks the settings, which sit under the connector's name.
 func ForSource(load nodes.Load, connector string, e nodes.Endpoint, s Reading) Layout {
 	problem := func(setting, message, hint string) { load.Problem(connector+"."+setting, message, hint) }
-	l := Layout{Format: Format(max(slices.Index(Names, e.Format), 0)), headerLine: s.HeaderLine, columns: s.Columns}
-	for setting, given := range map[string]bool{"separator": s.Separator != "", "header_line": s.HeaderLine > 0, "columns": len(s.Columns) > 0} {
+	l := Layout{Format: Format(max(slices.Index(Names, e.Format), 0)), headerLine: s.HeaderLine, columns: s.Columns, totalsAndUnits: s.TotalsAndUnits}
+	for setting, given := range map[string]bool{
+		"separator": s.Separator != "", "header_line": s.HeaderLine > 0, "columns": len(s.Columns) > 0, "totals_and_units": s.TotalsAndUnits != "",
+	} {
 		if given && l.Format != CSV {
 			problem(setting, fmt.Sprintf("`%s` is only for CSV", setting), fmt.Sprintf("add `format: csv` beside `%s`", connector))
 		}

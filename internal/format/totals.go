@@ -1,0 +1,66 @@
+package format
+
+import (
+	"bytes"
+	"errors"
+	"regexp"
+	"slices"
+)
+
+// Reports put rows among their data that are not data. Only the user can be sure of one, so none is dropped unasked.
+var (
+	errTotals = errors.New("it looks like a row of totals; set `totals_and_units` to skip, or to keep if it is data")
+	errUnits  = errors.New("it looks like units, or a second row of the header; set `totals_and_units` to skip, or to keep if it is data")
+
+	totalWords = bytes.Split([]byte("total,totals,grand total,subtotal,sum,summe,gesamt,totaal,totale"), []byte{','})
+	// figure matches the start of a number, an amount or a date.
+	figure  = regexp.MustCompile(`^\s*[-+(]?\p{Sc}?\s?[-.,]?\d`)
+	noValue = regexp.MustCompile(`(?i)^\s*(n/?a|nan|null|none)?\s*$`)
+)
+
+// doubt says why a row may not be data.
+func (r *row) doubt(unitsLine int) error {
+	switch {
+	case r.err != nil:
+	case r.first == unitsLine:
+		return errUnits
+	case r.isTotals():
+		return errTotals
+	}
+	return nil
+}
+
+func (r *row) isTotals() bool {
+	at := slices.IndexFunc(r.cells, func(cell []byte) bool { return !isBlank(cell) })
+	label, rest := bytes.Trim(r.cells[at], " :"), r.cells[at+1:]
+	return slices.ContainsFunc(totalWords, func(word []byte) bool { return bytes.EqualFold(label, word) }) &&
+		slices.ContainsFunc(rest, figure.Match) &&
+		!slices.ContainsFunc(rest, func(cell []byte) bool { return !isBlank(cell) && !figure.Match(cell) })
+}
+
+// unitsLine gives the line of a first row that has no figure, and words over columns of figures. It is 0 if there is none.
+// Beside other text, one word is no sign, since it may stand for a missing value.
+func (h *Header) unitsLine(sample []line) int {
+	rows := slices.DeleteFunc(h.filledRows(sample), func(r *row) bool { return r.first <= h.last || r.err != nil })
+	if h.cells == nil || len(h.names) < 2 || len(rows) < 3 || slices.ContainsFunc(rows[0].cells, figure.Match) {
+		return 0
+	}
+	units, otherText := map[string]bool{}, false
+	for column, cell := range rows[0].cells {
+		switch {
+		case noValue.Match(cell):
+		case holdFigures(rows[1:3], column):
+			units[string(cell)] = true
+		default:
+			otherText = true
+		}
+	}
+	if len(units) > 1 || len(units) == 1 && !otherText {
+		return rows[0].first
+	}
+	return 0
+}
+
+func holdFigures(rows []*row, column int) bool {
+	return !slices.ContainsFunc(rows, func(r *row) bool { return column >= len(r.cells) || !figure.Match(r.cells[column]) })
+}
