@@ -81,7 +81,7 @@ func (r *report) lookUp(v *schema.Value, offset int, match []string) (string, bo
 	}
 	if path != "" {
 		content, ok := r.readSecret(r.within(v, offset), v.At.Resolve(path))
-		value := strings.TrimRight(schema.PlainText(content), "\n")
+		value := strings.TrimRight(schema.PlainText(content), " \t\n")
 		r.noteFilling(value, match[0])
 		return value, ok
 	}

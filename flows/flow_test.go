@@ -168,7 +168,7 @@ func TestFoldersAndImports(t *testing.T) {
 		"é.json":           `{"$schema": "x", "flows": {"b": {"nodes": [{"source": "in"}, {"sink": "out"}]}}}`,
 		"lib.yaml":         "import: shared/lib.yaml",
 		"shared/lib.yaml":  "vars: {v: lib}\nconnections: {c: {url: mq://h, password: '${file:pw}'}}\ntemplates: {send: {nodes: [sink: {connection: c, queue: '{{ vars.v }}'}]}}",
-		"shared/pw":        "hunter2\r\n",
+		"shared/pw":        "hunter2 \r\n  \r\n",
 		"shared/flow.yaml": flow, ".hidden.yaml": flow, "a.test.yaml": flow, "a.schema.json": "{", "a.yaml~": flow, "sub.yaml/x": "",
 	} {
 		write(t, filepath.Join(folder, name), text)
