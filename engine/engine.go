@@ -66,6 +66,7 @@ type Engine struct {
 	options      Options
 	startedAt    time.Time
 	deadLettered atomic.Int64
+	budgetShare  atomic.Int64
 	// sourcesEnded is signalled when a flow's last source has ended.
 	sourcesEnded chan struct{}
 
@@ -100,6 +101,7 @@ func (e *Engine) Apply(plans []*flows.Flow) {
 	if e.stopped {
 		return
 	}
+	e.divideBudget(plans)
 	wanted := make(map[string]*flows.Flow, len(plans))
 	for _, plan := range plans {
 		wanted[plan.Name] = plan

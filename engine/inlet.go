@@ -96,7 +96,7 @@ func (in *inlet) connect() {
 // room is how many more messages may be taken now.
 func (in *inlet) room() int {
 	f := in.flow
-	bytesLeft := f.plan.WindowBytes - in.heldBytes
+	bytesLeft := in.windowBytes() - in.heldBytes
 	if in.exhausted || bytesLeft <= 0 || f.keeper.problem != nil || !in.consuming && in.node.Source.Redelivers && (!f.anySinkUp() || !f.due(in.readFrom)) {
 		return 0
 	}

@@ -86,7 +86,7 @@ func (p *port) link(s *session) nodes.Link {
 	f := p.flow
 	return nodes.Link{
 		Window:      s.window,
-		WindowBytes: f.plan.WindowBytes,
+		WindowBytes: p.windowBytes(),
 		Log:         p.log,
 		Lost:        func(err error) { f.post(func() { p.fail(s, err) }) },
 		Blocked:     func(reason string) { f.post(func() { p.setBlocked(s, reason) }) },

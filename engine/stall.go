@@ -44,7 +44,7 @@ func (in *inlet) mayOpen() bool {
 }
 
 func (in *inlet) halfFull() bool {
-	return in.held > in.flow.plan.Window/2 || in.heldBytes > in.flow.plan.WindowBytes/2
+	return in.held > in.flow.plan.Window/2 || in.heldBytes > in.windowBytes()/2
 }
 
 // impatient tells whether the broker limits how long a message may be held.
