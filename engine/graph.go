@@ -12,7 +12,8 @@ type graph struct {
 	plan  *flows.Flow
 	nodes []*node
 	// batched says that many messages may walk at once.
-	batched bool
+	batched  bool
+	straight bool
 }
 
 type node struct {
@@ -67,7 +68,7 @@ func newGraph(plan *flows.Flow) *graph {
 	}
 	g.nameTurns()
 	g.findSplits()
-	g.batched = g.walksTogether()
+	g.batched, g.straight = g.walksTogether(), g.isStraight()
 	return g
 }
 

@@ -36,6 +36,8 @@ type inlet struct {
 	consuming bool
 	readFrom  time.Time
 	exhausted bool
+	// needsStraight says that this session may have chosen its way of acknowledging for a straight flow.
+	needsStraight bool
 	// mayReplace lets it discard a durable subscription that was made otherwise.
 	mayReplace bool
 
@@ -81,7 +83,7 @@ func (in *inlet) connect() {
 		// What is fetched beyond `resume --count` goes back, which brokers count against it.
 		window = min(window, max(f.allowance, 1))
 	}
-	identity, straight := f.sourceIdentity(in.node), f.isStraight()
+	identity, straight := f.sourceIdentity(in.node), f.straight
 	connect := func(ctx context.Context, link nodes.Link) (io.Closer, error) {
 		link.Identity, link.Straight = identity, straight
 		return open(ctx, link)
@@ -89,6 +91,8 @@ func (in *inlet) connect() {
 	in.open(window, connect, func() {
 		in.consuming, in.receiveCtx, in.readFrom = false, nil, in.requeuedBy()
 		in.resting, in.refusedSince, in.closeBy = false, time.Time{}, time.Time{}
+		acker, ok := in.session.endpoint.(nodes.CumulativeAcker)
+		in.needsStraight = straight && ok && acker.AcksCumulatively()
 		in.clear()
 	})
 }

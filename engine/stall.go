@@ -96,7 +96,7 @@ func (in *inlet) shouldClose() bool {
 	// A paused flow leaves its messages to other consumers, and a resumed one wants
 	// its whole window back.
 	resumed := f.pause == "" && in.session.window < f.plan.Window
-	return in.resting || resumed || f.holding() && len(in.unacked) == 0
+	return in.resting || resumed || in.needsStraight && !f.straight || f.holding() && len(in.unacked) == 0
 }
 
 // closeWhenSettled closes the session once its messages are acknowledged, or

@@ -56,6 +56,36 @@ func TestAChangedSubscriptionIsReplacedOnlyOnTheOperatorsWord(t *testing.T) {
 	})
 }
 
+type cumulative struct{ nodes.Source }
+
+func (cumulative) AcksCumulatively() bool { return true }
+
+func TestASourceThatCountedOnAStraightFlowReconnectsWhenItIsNoLonger(t *testing.T) {
+	inRig(t, func(r *rig) {
+		r.set("a", func(t *target) { t.delay = 100 * time.Millisecond })
+		r.publish(100)
+		for _, others := range [][]*flows.Node{nil, {r.sinkNode("other", "b")}} {
+			sink := r.sinkNode("sink", "a")
+			sink.Connection = &nodes.Connection{}
+			plan := r.plan(append(others, sink)...)
+			open := plan.Nodes[0].Source.Open
+			plan.Nodes[0].Source.Open = func(ctx context.Context, link nodes.Link) (nodes.Source, error) {
+				source, err := open(ctx, link)
+				return cumulative{source}, err
+			}
+			r.run(plan)
+			r.pass(150 * time.Millisecond)
+		}
+		r.pass(time.Minute)
+		r.want("a", span(1, 100, ""))
+		r.do(func() {
+			if r.sourceOpens != 2 || r.consumers[0].link.Straight {
+				t.Errorf("%d opens, the last with %+v", r.sourceOpens, r.consumers[0].link)
+			}
+		})
+	})
+}
+
 func TestOnlyAFlowWithOneFixedSinkOnABrokerIsStraight(t *testing.T) {
 	for name, edit := range map[string]func(*rig, *flows.Node) *flows.Flow{
 		"straight":  func(r *rig, sink *flows.Node) *flows.Flow { return r.plan(marking("map", "x", sink)) },
