@@ -144,6 +144,8 @@ func (b *builder) refuseStray(e *entry, stray schema.Field) {
 		hint := schema.Suggest(stray.Name, g.kinds)
 		if schema.Closest(stray.Name, common) != "" {
 			hint = schema.Suggest(stray.Name, common)
+		} else if stray.Name == "template" || b.file.templates[stray.Name] != nil {
+			hint = "to put a template in, write `use: NAME`, and its parameters under `with`"
 		}
 		b.problem(stray.At, fmt.Sprintf("`%s` is not a kind of node", stray.Name), hint)
 	case settings != nil && schema.ShapeOf(settings).Setting(stray.Name) != nil:

@@ -127,6 +127,8 @@ func (p *pass) parse(f *file, content []byte) *file {
 	case root == nil:
 	case root.Kind == schema.List:
 		f.problem(root.At, "a flow file is an object, not a list", "put the list under `nodes:`")
+	case root.Get("cases") != nil:
+		f.problem(root.KeyAt("cases"), "this is a test file, not a flow file", "name its folder, whose *.test.* files only `flowbridge test` reads")
 	default:
 		f.define(root)
 	}

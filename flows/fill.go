@@ -54,7 +54,11 @@ func (r *report) fillNext(v *schema.Value, from, to int, form schema.Form) (piec
 	case strings.HasPrefix(rest, "${"):
 		match := placeholder.FindStringSubmatch(rest)
 		if match == nil || strings.Contains(match[3], "${") {
-			r.problem(r.within(v, from), "`${` must start ${NAME}, ${NAME:-default} or ${file:path}", "write `$${` for a literal `${`")
+			hint := "write `$${` for a literal `${`"
+			if name, _, _ := strings.Cut(rest[2:], "}"); strings.Contains(name, ".") && match == nil {
+				hint = "for an expression, write {{ }}; " + hint
+			}
+			r.problem(r.within(v, from), "`${` must start ${NAME}, ${NAME:-default} or ${file:path}", hint)
 			return rest, len(rest), false
 		}
 		if piece, known = r.lookUp(v, from, match); !known {

@@ -84,6 +84,10 @@ func (r *report) rule(p schema.Field) *schema.Rule {
 		r.problem(document.At, fmt.Sprintf("the parameter `%s` must be a JSON Schema", p.Name), "for example, `{type: string}` or `{type: integer, default: 5}`")
 		return nil
 	}
+	if required := document.Get("required"); required != nil && required.Kind == schema.Bool {
+		r.problem(document.KeyAt("required"), "a parameter is required unless it has a `default`", "remove `required`; `default: null` makes one optional")
+		return nil
+	}
 	if slips := schema.MisspeltKeywords(document); slips != nil {
 		r.add(slips...)
 		return nil
@@ -110,7 +114,11 @@ func (b *builder) findTemplate(name *schema.Value) *template {
 		names = append(names, builtin.Name)
 	}
 	slices.Sort(names)
-	b.problem(name.At, fmt.Sprintf("there is no template named `%s`", name.Text), schema.Suggest(name.Text, slices.Compact(names)))
+	hint := schema.Suggest(name.Text, slices.Compact(names))
+	if schema.Closest(name.Text, names) == "" {
+		hint = strings.TrimPrefix(hint+"; ", "; ") + "one from another file needs that file under `import`"
+	}
+	b.problem(name.At, fmt.Sprintf("there is no template named `%s`", name.Text), hint)
 	return nil
 }
 

@@ -16,6 +16,10 @@ func (l *nodeLoad) Text(setting schema.Text, guard expression.Guard) *expression
 	if v == nil || v.Kind != schema.String {
 		return nil
 	}
+	if l.namesConstant(v) {
+		l.problem(v.At, fmt.Sprintf("this is plain text, so it does not stand for the value of `%s`", v.Text), fmt.Sprintf(`write "{{ %s }}"; for the text itself, '{{ "%[1]s" }}'`, v.Text))
+		return nil
+	}
 	text, problems, ok := &expression.Text{Guard: guard}, len(l.problems), true
 	for from := 0; from < len(v.Text) && ok; {
 		open := len(v.Text)
@@ -43,6 +47,20 @@ func (l *nodeLoad) Text(setting schema.Text, guard expression.Guard) *expression
 		text.Parts = []expression.Part{{}}
 	}
 	return text
+}
+
+// namesConstant spots a var or a parameter whose braces were forgotten, which would make a queue of that name.
+func (l *nodeLoad) namesConstant(v *schema.Value) bool {
+	root, name, _ := strings.Cut(v.Text, ".")
+	if s := scopeOf(v); root == "params" && s != nil {
+		_, found := s.data[name]
+		return found
+	}
+	if root != "vars" {
+		return false
+	}
+	l.need(needsVar, name)
+	return l.file.vars[name] != nil
 }
 
 func (l *nodeLoad) addLiteral(text *expression.Text, literal string) {
