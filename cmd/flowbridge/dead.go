@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
 
 	"flowbridge/internal/admin"
 	"flowbridge/internal/deadletters"
+	"flowbridge/schema"
 )
 
 const (
@@ -52,6 +54,21 @@ func choosesLetters(cmd *cobra.Command, choice *deadletters.Choice) *cobra.Comma
 	return cmd
 }
 
+// doubtFlow says if a flow's name looks like a slip. That is no error, since a flow need not run to have dead letters.
+func (o *operator) doubtFlow(ctx context.Context, name string) {
+	if name == "" {
+		return
+	}
+	page, _ := admin.ListDead.Do(ctx, o.client, admin.DeadListRequest{PageRequest: admin.PageRequest{Limit: 1}}) // the command itself will meet any failure
+	var names []string
+	for _, group := range page.Groups {
+		names = append(names, group.Flow)
+	}
+	if closest := schema.Closest(name, names); closest != "" && !slices.Contains(names, name) {
+		o.out.note("`%s` has no dead letters; did you mean `%s`?", name, closest)
+	}
+}
+
 func letterIDs(args []string) (ids []int64, err error) {
 	for _, arg := range args {
 		id, err := strconv.ParseInt(arg, 10, 64)
@@ -77,6 +94,7 @@ func deadListCommand(o *operator) *cobra.Command {
 			return err
 		},
 		RunE: o.run(o.toReader, func(ctx context.Context, _ []string) error {
+			o.doubtFlow(ctx, request.Flow)
 			page, err := o.listDead(ctx, request, ids, all)
 			if err != nil || asJSON {
 				return o.out.json(page, err)
@@ -149,6 +167,7 @@ func deadShowCommand(o *operator) *cobra.Command {
 		Example: `  flowbridge dead show 17
   flowbridge dead show --where 'body.id == 4711'`,
 		RunE: o.run(o.toReader, func(ctx context.Context, _ []string) error {
+			o.doubtFlow(ctx, choice.Flow)
 			var unprinted error
 			m := o.out.meter()
 			err := m.end(admin.ExportDead.Do(ctx, o.client, choice, found(m, func(letter admin.Letter) {
@@ -194,6 +213,7 @@ func deadExportCommand(o *operator) *cobra.Command {
   flowbridge dead export --flow orders --json > orders.jsonl
   flowbridge dead export 17 --as-test > failures.test.yaml`,
 		RunE: o.run(o.toReader, func(ctx context.Context, _ []string) error {
+			o.doubtFlow(ctx, choice.Flow)
 			if asTest {
 				return o.exportAsTest(ctx, choice)
 			}
@@ -221,6 +241,7 @@ func deadDeleteCommand(o *operator) *cobra.Command {
 		Example: `  flowbridge dead delete 17 18
   flowbridge dead delete --flow orders --where 'properties.test == true'`,
 		RunE: o.run(o.toWriter, func(ctx context.Context, _ []string) error {
+			o.doubtFlow(ctx, choice.Flow)
 			m := o.out.meter()
 			return m.summarize("deleted", "kept", admin.DeleteDead.Do(ctx, o.client, choice, m.show))
 		}),

@@ -15,7 +15,7 @@ import (
 // parent makes a command that only holds others.
 func parent(cmd *cobra.Command, children ...*cobra.Command) *cobra.Command {
 	cmd.AddCommand(children...)
-	cmd.Args = cobra.NoArgs
+	cmd.Args = cobra.ArbitraryArgs // so that a wrong name gets the list too
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		var names []string
 		for _, child := range children {

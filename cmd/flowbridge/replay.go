@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 
@@ -46,6 +47,12 @@ func deadReplayCommand(o *operator) *cobra.Command {
 	flags.StringVar(&f.request.Through, "through", "", "use this `flow` in place of each letter's own")
 	flags.Float64Var(&f.request.Rate, "rate", 0, "replay at most `N` a second")
 	destinationFlags(cmd, &f.request.To, "")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if to := f.request.To; (to.Connection == "") != (to.Queue+to.Topic == "") {
+			return usageError{errors.New("--to-connection goes together with --to or --to-topic")}
+		}
+		return nil
+	}
 	return choosesLetters(cmd, &f.request.Choice)
 }
 
@@ -61,6 +68,7 @@ func (f *replayFlags) run(ctx context.Context, o *operator) (err error) {
 			return err
 		}
 	}
+	o.doubtFlow(ctx, f.request.Flow)
 	m := o.out.meter()
 	if !f.dryRun {
 		return m.summarize("replayed", "failed and stayed", admin.ReplayDead.Do(ctx, o.client, f.request, m.show))

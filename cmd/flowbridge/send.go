@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -32,7 +33,12 @@ func queueSendCommand(o *operator) *cobra.Command {
 		Example: `  flowbridge queue send local orders --body '{"qty": 3}' --header type=order --property region=emea
   flowbridge queue send rabbit prices --topic < prices.jsonl
   flowbridge dead export 17 | flowbridge queue send legacy ORDERS --format envelope`,
-		Args: needs("a connection", "a queue"),
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 2 {
+				return errors.New("send takes a connection and a queue; a message goes after --body, in quotes")
+			}
+			return needs("a connection", "a queue")(cmd, args)
+		},
 	}
 	cmd.RunE = o.run(o.toEngine, func(ctx context.Context, args []string) (err error) {
 		request := admin.SendRequest{Destination: admin.Destination{Connection: args[0], Queue: args[1]}}
@@ -81,7 +87,9 @@ func (f *sendFlags) read() (messages []*message.Message, err error) {
 	size := 0
 	err = format.Layout{Format: format.Format(known)}.Read(format.Input{Reader: os.Stdin}, func(batch []nodes.Received) error {
 		for _, r := range batch {
-			if size += r.Message.Size(); r.Err != nil {
+			if size += r.Message.Size(); r.Err != nil && format.Format(known) == format.CSV {
+				return fmt.Errorf("standard input: %w (settings for CSV need a flow that reads stdin)", r.Err)
+			} else if r.Err != nil {
 				return fmt.Errorf("standard input: %w", r.Err)
 			} else if size > message.MaxSize {
 				return fmt.Errorf("one send takes up to %d MiB; run a flow from stdin for more", message.MaxSize>>20)

@@ -180,6 +180,11 @@ func (s *Service) prepareReplay(ctx context.Context, request ReplayRequest, trac
 		return nil, nil, job.Invalid("a new message can replace only one dead letter, given by its id")
 	}
 	options := deadletters.Options{Edit: request.Edit, Through: request.Through, Rate: request.Rate, Named: len(request.IDs) > 0 || request.Cause != ""}
+	if request.Through != "" {
+		if _, err := s.plan(request.Through); err != nil {
+			return nil, nil, err
+		}
+	}
 	if request.To != (Destination{}) {
 		to, err := s.destination(request.To)
 		if err != nil {

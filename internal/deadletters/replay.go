@@ -51,8 +51,6 @@ func (d *Desk) Prepare(options Options, tracker *job.Tracker) (r *Replay, err er
 		err = job.Invalid("a replay goes either through a flow or to a destination, not both")
 	case r.To != nil:
 		r.direct, err = r.To.Flow()
-	case r.Through != "":
-		_, err = d.Engine.Plan(r.Through)
 	}
 	if err == nil {
 		r.editor, err = r.Edit.compile(d.Kinds)

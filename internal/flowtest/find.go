@@ -1,6 +1,8 @@
 package flowtest
 
 import (
+	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -35,7 +37,9 @@ func find(paths []string) (found []string, _ error) {
 		default:
 			found = append(found, tests.beside(path)...)
 		}
-		if err != nil {
+		if failure, ok := errors.AsType[*fs.PathError](err); ok {
+			return nil, fmt.Errorf("cannot read %s: %w", failure.Path, failure.Err)
+		} else if err != nil {
 			return nil, err
 		}
 	}
