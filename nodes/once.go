@@ -35,3 +35,9 @@ type Checkpointer interface {
 	// none. After any error, or such a verdict, the Checkpointer is closed.
 	Commit(ctx context.Context, batch []Delivery, queue string, checkpoint []byte) error
 }
+
+// A Limiter is a Checkpointer whose target cannot take every batch in one transaction.
+type Limiter interface {
+	// Fits tells how many of a batch's first deliveries one Commit may hold: at least one.
+	Fits(batch []Delivery) int
+}
