@@ -36,13 +36,14 @@ type Conn struct {
 	Server, Session string
 
 	socket  net.Conn
+	in      *patientReader
 	reader  *reader
 	beat    time.Duration
 	prod    chan struct{}
 	batches atomic.Uint64
 	writing sync.Mutex
 	closing atomic.Bool
-	// lastEcho is the receipt id of the latest echo, and nil before the first.
+	// lastEcho is the receipt id of the latest echo, and nil before ListenForEchoes.
 	lastEcho atomic.Pointer[string]
 	running  sync.WaitGroup
 
@@ -66,17 +67,18 @@ type Reading struct {
 	// NULInText is for servers that put a line feed after every frame, and let a
 	// NUL into a body with no content-length. Without it, such a body is cut.
 	NULInText bool
-	// Prod is for servers that hold a small frame back until TCP has acknowledged
-	// the one before, which an idle client does only after 40 ms. A heartbeat,
-	// whenever all that came has been read, has it done at once.
+	// Prod is for servers that hold a small frame, or the end of a large one, back
+	// until TCP has acknowledged what came before, which an idle client does only after
+	// 40 ms. A heartbeat, whenever all that came has been read, has it done at once.
 	Prod bool
 	// Lost, if set, is called once if the connection ends other than by Close.
 	Lost func(error)
 }
 
-func newConn(socket net.Conn, r *reader) *Conn {
+func newConn(socket net.Conn, maxBody int) *Conn {
+	in := &patientReader{socket: socket}
 	return &Conn{
-		socket: socket, reader: r, expected: map[uint64]*Batch{}, prod: make(chan struct{}, 1),
+		socket: socket, in: in, reader: newReader(in, maxBody), expected: map[uint64]*Batch{}, prod: make(chan struct{}, 1),
 		ended: make(chan struct{}), arrived: make(chan struct{}, 1), readOn: make(chan struct{}, 1),
 	}
 }
@@ -84,6 +86,9 @@ func newConn(socket net.Conn, r *reader) *Conn {
 // Run starts reading, and sending heartbeats.
 func (c *Conn) Run(reading Reading) {
 	c.reader.nulInText = reading.NULInText
+	if reading.Prod {
+		c.in.hungry = c.prod
+	}
 	c.running.Go(func() {
 		c.end(c.read(reading))
 		if reading.Lost != nil && !c.closing.Load() {
@@ -114,9 +119,6 @@ func (c *Conn) read(reading Reading) error {
 			if refusal = serverError(&f); !c.file(f.Get("receipt-id"), refusal) && !c.spoilEcho(refusal) {
 				return refusal
 			}
-		}
-		if reading.Prod && c.reader.in.Buffered() <= len("\n") {
-			signal(c.prod)
 		}
 	}
 	return nil

@@ -35,8 +35,7 @@ func Connect(socket net.Conn, login Login) (*Conn, error) {
 	if _, err := socket.Write(hello); err != nil {
 		return nil, err
 	}
-	in := &patientReader{socket: socket}
-	c := newConn(socket, newReader(in, login.MaxBody))
+	c := newConn(socket, login.MaxBody)
 	greeting, err := c.reader.next()
 	switch {
 	case err != nil:
@@ -53,7 +52,7 @@ func Connect(socket net.Conn, login Login) (*Conn, error) {
 	c.Server, c.Session = greeting.Get("server"), c.Version.unescape(greeting.Get("session"))
 	c.reader.version = c.Version
 	sends, wants, _ := strings.Cut(greeting.Get("heart-beat"), ",")
-	in.patience = silentBeats * agreedBeat(login.Heartbeat, sends)
+	c.in.patience = silentBeats * agreedBeat(login.Heartbeat, sends)
 	c.beat = agreedBeat(login.Heartbeat, wants)
 	return c, nil
 }
@@ -89,9 +88,12 @@ func agreedBeat(ours time.Duration, theirs string) time.Duration {
 type patientReader struct {
 	socket   net.Conn
 	patience time.Duration
+	// hungry, if set, is signalled before each read.
+	hungry chan struct{}
 }
 
 func (r *patientReader) Read(p []byte) (int, error) {
+	signal(r.hungry)
 	if r.patience > 0 {
 		_ = r.socket.SetReadDeadline(time.Now().Add(r.patience)) // if this fails, so does Read
 	}
