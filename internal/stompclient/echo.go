@@ -12,6 +12,8 @@ const echoSubscription = "echo"
 // tries one echo. From then on an ERROR that names no receipt does not end the
 // connection, so every frame that matters must be followed by an echo or ask for a receipt.
 func (c *Conn) ListenForEchoes(ctx context.Context, destination string) error {
+	// A server that refuses the destination may say so twice, and first with no receipt id.
+	c.lastEcho.Store(new(string))
 	err := c.Request(ctx, "SUBSCRIBE", Header{"destination", destination}, Header{"id", echoSubscription})
 	if err != nil {
 		return err
