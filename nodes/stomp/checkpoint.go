@@ -13,7 +13,7 @@ func (s *transactionalSink) TakeCheckpoint(ctx context.Context, queueName string
 	if s.watching == nil {
 		s.watching = s.NewBatch()
 		err := s.watching.Add("SUBSCRIBE", true, header{Name: "destination", Value: s.address(nodes.Queue.Named(queueName))},
-			header{Name: "id", Value: "checkpoint"}, header{Name: "ack", Value: "client-individual"})
+			header{Name: "id", Value: "checkpoint"}, header{Name: "ack", Value: releaseOf(s.Server).ackModeInTransactions()})
 		if err = errors.Join(err, s.watching.Write(s.life)); err != nil {
 			return nil, outageIfRefused(err)
 		}

@@ -158,5 +158,15 @@ func (r activeMQRelease) wantsJavaText() bool {
 	return r.before(5, 18, 6) || r[0] == 6 && r.before(6, 1, 4)
 }
 
+// ackModeInTransactions is cumulative where it can be, since a message that is acknowledged by itself in a
+// transaction stays in the broker's heap until the connection ends. Earlier releases have no such leak, and
+// leave a cumulative acknowledgement out of its transaction.
+func (r activeMQRelease) ackModeInTransactions() string {
+	if r.before(5, 15, 1) {
+		return "client-individual"
+	}
+	return "client"
+}
+
 // mapsHoldBytes is true where it is known to be. Others turn such a map into text.
 func (r activeMQRelease) mapsHoldBytes() bool { return !r.before(6, 3, 3) }

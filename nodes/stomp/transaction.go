@@ -11,9 +11,11 @@ import (
 )
 
 const (
-	// transactionBytes keeps a transaction well within a queue's memory limit. One
-	// that is past it waits for room that only its own commit could make.
-	transactionBytes = 512 << 10
+	// transactionBytes keeps a transaction within a queue's memory limit, which is often 1 MB.
+	// One that is past it waits for room that only its own commit could make.
+	transactionBytes = 768 << 10
+	// messageOverhead is what the broker counts for a message besides its body and properties.
+	messageOverhead = 1100
 	// echoQueue is particular to the connection, as every temporary queue is.
 	echoQueue = "/temp-queue/echo"
 )
@@ -39,10 +41,10 @@ type transactionalSink struct {
 
 func (s *transactionalSink) Send(ctx context.Context, batch []nodes.Delivery) (nodes.Wait, error) {
 	for {
-		var count int
-		f, err := s.stage(ctx, len(batch), func(f *flight) error {
-			for count = 0; count < len(batch) && f.Size() < transactionBytes; count++ {
-				s.add(f, &batch[count])
+		count := s.Fits(batch)
+		f, err := s.stage(ctx, count, func(f *flight) error {
+			for i := range count {
+				s.add(f, &batch[i])
 			}
 			return nil
 		})
@@ -57,6 +59,13 @@ func (s *transactionalSink) Send(ctx context.Context, batch []nodes.Delivery) (n
 			return nil, err
 		}
 	}
+}
+
+func (s *transactionalSink) Fits(batch []nodes.Delivery) (count int) {
+	for size := 0; count < len(batch) && size < transactionBytes; count++ {
+		size += batch[count].Message.Size() + messageOverhead
+	}
+	return count
 }
 
 // stage writes a transaction of about size frames, and fails the deliveries that the broker
