@@ -53,6 +53,8 @@ func TestPipeCheckCatchesEachWayToGoWrong(t *testing.T) {
 		"lines, not": slices.Concat(lines[1:]...),
 		"twice":      slices.Concat(right, lines[0]),
 		`"card"`:     input,
+		`"card":""`:  bytes.Replace(right, []byte(`"qty"`), []byte(`"card":"","qty"`), 1),
+		`"extra"`:    bytes.Replace(right, []byte(`"qty"`), []byte(`"extra":1,"qty"`), 1),
 		"front door": bytes.Replace(right, []byte("back door"), []byte("front door"), 1),
 	} {
 		_, err := checkOrders(output, orders)

@@ -19,6 +19,8 @@ var (
 	flowbridge = contender{name: "flowbridge", start: startFlowbridge(amqp091, amqp091)}
 	shovel     = contender{name: "Shovel, with a socket to the target", start: startShovel}
 	tunedBento = contender{name: "Bento, tuned", start: startBento(256), unordered: true}
+	// wideBento is for a slow link, on which 256 in flight would cap it below the others.
+	wideBento = contender{name: "Bento, a whole window in flight", start: startBento(0), unordered: true}
 
 	rabbitField = []contender{
 		bareLoop, flowbridge, shovel,
@@ -73,7 +75,7 @@ var rabbitLarge = bridge{
 var rabbitFar = bridge{
 	title: "RabbitMQ, over a 20 ms round trip",
 	from:  testbroker.RabbitMQ, to: testbroker.RabbitMQ, size: 256, messages: 30_000, runs: 3, roundTrip: 20 * time.Millisecond,
-	field: []contender{bareLoop, flowbridge, shovel, tunedBento, orderlyBento(500)},
+	field: []contender{bareLoop, flowbridge, shovel, tunedBento, wideBento, orderlyBento(500)},
 	targets: func(m medians) []target {
 		return []target{m.faster(flowbridge, shovel, 1), m.faster(flowbridge, orderlyBento(0), 5)}
 	},

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"embed"
 	"encoding/json"
 	"fmt"
@@ -78,16 +79,19 @@ func (s settings) bentoOn(dir, config string) (*exec.Cmd, error) {
 	return exec.Command(s.bento, "-c", file), os.WriteFile(file, []byte("http: {enabled: false}\nlogger: {level: error}\n"+config), 0o600)
 }
 
+// Unless they are excluded, Bento sends on what it knows of each delivery as headers, which no other contender has to carry.
 const bentoBridge = `input:
   amqp_0_9: {urls: [%q], queue: %s, prefetch_count: %d}
 output:
   amqp_0_9:
-    {urls: [%q], exchange: "", key: %s, persistent: true, max_in_flight: %d, message_id: '${! meta("amqp_message_id") }'}
+    {urls: [%q], exchange: "", key: %s, persistent: true, max_in_flight: %d, content_type: application/json,
+     message_id: '${! meta("amqp_message_id") }', metadata: {exclude_prefixes: [amqp_]}}
 `
 
+// startBento lets it send up to a number of messages at once, or with 0 the whole window.
 func startBento(inFlight int) starter {
 	return func(j *job) (mover, error) {
-		config := fmt.Sprintf(bentoBridge, j.source.url(amqp091), j.source.queue, j.window, j.target.url(amqp091), j.target.queue, inFlight)
+		config := fmt.Sprintf(bentoBridge, j.source.url(amqp091), j.source.queue, j.window, j.target.url(amqp091), j.target.queue, cmp.Or(inFlight, j.window))
 		return startProcess(j.bentoOn(j.dir, config))
 	}
 }

@@ -55,7 +55,7 @@ type order struct {
 	Region   string            `json:"region"`
 	Qty      int               `json:"qty"`
 	Price    float64           `json:"price"`
-	Card     string            `json:"card,omitempty"`
+	Card     json.RawMessage   `json:"card,omitempty"`
 	Customer map[string]string `json:"customer"`
 	Items    []item            `json:"items"`
 	Total    float64           `json:"total,omitempty"`
@@ -75,14 +75,14 @@ func (p pipe) input(count int) (lines []byte, want []order) {
 	for id := range count {
 		o := order{
 			ID: id, Region: []string{"emea", "amer", "apac"}[random.IntN(3)], Qty: random.IntN(20), Price: float64(1+random.IntN(9999)) / 100,
-			Card: "4111111111111111", Customer: map[string]string{"name": fmt.Sprint("Customer ", id), "email": fmt.Sprintf("customer.%d@example.com", id)},
+			Card: []byte(`"4111111111111111"`), Customer: map[string]string{"name": fmt.Sprint("Customer ", id), "email": fmt.Sprintf("customer.%d@example.com", id)},
 		}
 		for range p.items {
 			o.Items = append(o.Items, item{fmt.Sprintf("SKU-%05d", random.IntN(100_000)), 1 + random.IntN(9), "leave it at the back door"})
 		}
 		_ = json.NewEncoder(&text).Encode(o) // neither an order nor a buffer can fail
 		if o.Qty > 0 {
-			o.Card, o.Total, o.Desk = "", float64(o.Qty)*o.Price, strings.ToUpper(o.Region)
+			o.Card, o.Total, o.Desk = nil, float64(o.Qty)*o.Price, strings.ToUpper(o.Region)
 			want = append(want, o)
 		}
 	}
@@ -94,7 +94,9 @@ func checkOrders(output []byte, want []order) (*tally, error) {
 	arrived, count := newTally(len(want), 0), 0
 	for line := range bytes.Lines(output) {
 		var o order
-		err := json.Unmarshal(line, &o)
+		decoder := json.NewDecoder(bytes.NewReader(line))
+		decoder.DisallowUnknownFields()
+		err := decoder.Decode(&o)
 		n, found := slices.BinarySearchFunc(want, o.ID, func(o order, id int) int { return o.ID - id })
 		if err != nil || !found || !reflect.DeepEqual(o, want[n]) {
 			return nil, fmt.Errorf("it wrote %.300s", line)

@@ -24,8 +24,8 @@ type call struct {
 	lists bool
 }
 
-// everyOne is the end of a job that did all that it was given.
-const everyOne = `\b$COUNT\b[^\n]*\s*$`
+// everyOne is the last line of a job that did all that it was given. The API answers 200 even if some failed.
+const everyOne = `((^|\n)|"succeeded":)$COUNT\b[^\n]*\s*$`
 
 var deadCalls = []call{
 	{command: "dead list", request: "GET /dead?limit=20", shows: `\b$COUNT\b`},
