@@ -2,15 +2,11 @@ package rabbitrules
 
 import (
 	"errors"
-	"fmt"
-	"strings"
 	"sync"
 	"time"
 )
 
-// A source keeps its order by claiming its Link.Identity as an exclusive queue, which its next
-// connection cannot have until the broker has dropped the last. This file is for a source that
-// may declare no such queue. All that it can learn is whether its queue has a consumer.
+// A source that has no Claim can learn only whether its queue has a consumer.
 
 // stranded maps an identity to the time by which the broker will have dropped its connection.
 var stranded sync.Map
@@ -18,10 +14,12 @@ var stranded sync.Map
 var errStranded = errors.New("the queue has a consumer, which may be this flow's broken connection; waiting until the broker " +
 	"must have dropped that. A flow that may declare a queue named flowbridge.source.* waits only when it has to")
 
-// Stranded notes that a source has left a connection whose end the broker did not confirm.
-// RabbitMQ drops one that is silent for between two and three of its heartbeats.
+// droppedWithin is by when RabbitMQ drops a silent connection, which takes between two and three of its heartbeats.
+func droppedWithin(heartbeat time.Duration) time.Duration { return 3*heartbeat + time.Second }
+
+// Stranded notes that a source with no claim has left a connection whose end the broker did not confirm.
 func Stranded(identity string, heartbeat time.Duration) {
-	stranded.Store(identity, time.Now().Add(3*heartbeat+time.Second))
+	stranded.Store(identity, time.Now().Add(droppedWithin(heartbeat)))
 }
 
 // CheckNotStranded fails while a connection that was Stranded may still hold messages.
@@ -36,12 +34,4 @@ func CheckNotStranded(identity string, consumers func() (int, error)) error {
 	}
 	stranded.Delete(identity)
 	return nil
-}
-
-// ExplainQueueLimit owns up to the claims, which count against a broker's limit of queues.
-func ExplainQueueLimit(err error) error {
-	if !strings.Contains(err.Error(), "queue limit") {
-		return err
-	}
-	return fmt.Errorf("%w; raise the limit, or give sources `declare: false`: each of the others holds a queue named flowbridge.source.*", err)
 }

@@ -58,6 +58,8 @@ type Options struct {
 	OptionalClientCert bool
 	// FullSpeed gives the JVM its optimising compiler. That pays in benchmarks, and only delays short tests.
 	FullSpeed bool
+	// Join makes a RabbitMQ broker a node of another's cluster. That one must outlast it.
+	Join *Broker
 }
 
 // product is what differs between kinds of broker.

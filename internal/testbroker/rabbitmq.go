@@ -54,6 +54,12 @@ func rabbitCommand(b *Broker) (*exec.Cmd, error) {
 		"log.console = true",
 		"log.file = false",
 	}, b.options.Config...)
+	// Left to itself Erlang starts epmd as a daemon, which would outlive the broker. This one is private to its cluster.
+	first, script := b, `epmd & exec "$0"`
+	if b.options.Join != nil {
+		first, script = b.options.Join, `exec "$0"`
+		config = append(config, "cluster_formation.classic_config.nodes.1 = "+first.nodeName(), "cluster_formation.classic_config.nodes.2 = "+b.nodeName())
+	}
 	plugins := "[rabbitmq_stomp,rabbitmq_shovel,rabbitmq_amqp1_0,rabbitmq_auth_mechanism_ssl].\n"
 	if err := errors.Join(
 		os.WriteFile(b.path("rabbitmq.conf"), []byte(strings.Join(config, "\n")+"\n"), 0o600),
@@ -61,16 +67,15 @@ func rabbitCommand(b *Broker) (*exec.Cmd, error) {
 	); err != nil {
 		return nil, err
 	}
-	// Left to itself Erlang starts epmd as a daemon, which would outlive the broker. This one is private to it.
-	cmd := exec.Command("sh", "-c", `epmd & exec "$0"`, server)
+	cmd := exec.Command("sh", "-c", script, server)
 	cmd.Env = append(os.Environ(),
 		"HOME="+b.dir.path,
 		"PATH="+erlangBin+":"+os.Getenv("PATH"),
 		"RUNNING_UNDER_SYSTEMD=true", // makes the script exec Erlang, so that signals reach it
 		"ERL_EPMD_ADDRESS=127.0.0.1",
-		fmt.Sprint("ERL_EPMD_PORT=", b.ports.first+epmdPort),
+		fmt.Sprint("ERL_EPMD_PORT=", first.ports.first+epmdPort),
 		fmt.Sprint("RABBITMQ_DIST_PORT=", b.ports.first+distributionPort),
-		"RABBITMQ_NODENAME=rabbit@localhost",
+		"RABBITMQ_NODENAME="+b.nodeName(),
 		"RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS="+erlangFlags,
 		"RABBITMQ_CONF_ENV_FILE="+b.path("rabbitmq-env.conf"),
 		"RABBITMQ_CONFIG_FILE="+b.path("rabbitmq.conf"),
@@ -81,6 +86,8 @@ func rabbitCommand(b *Broker) (*exec.Cmd, error) {
 	)
 	return cmd, nil
 }
+
+func (b *Broker) nodeName() string { return fmt.Sprintf("rabbit%d@localhost", b.ports.first) }
 
 // findRabbitMQ prefers conda-forge's build to Debian's older one.
 func findRabbitMQ() (server, erlangBin string, err error) {

@@ -78,30 +78,6 @@ func (c *connection) outlastsConsumers(q queue) bool {
 	return err == nil || replyCode(err) == amqp091.PreconditionFailed && strings.Contains(err.Error(), "inequivalent arg 'x-")
 }
 
-// claim holds a name for as long as the client lasts, as an empty exclusive queue. An exclusive consumer would shut
-// other programs out, and quorum queues have none. It is false if the broker forbids the queue, or has too many.
-func (c *client) claim(identity string) (bool, error) {
-	if _, taken := c.conn.claims.LoadOrStore(identity, true); taken {
-		return false, nodes.ErrIdentityInUse
-	}
-	err := c.conn.ask(func(channel *amqp091.Channel) error {
-		_, err := channel.QueueDeclare(identity, false, false, true, false, nil)
-		return err
-	})
-	if err == nil {
-		c.privateQueue = identity
-		return true, nil
-	}
-	c.conn.claims.Delete(identity)
-	switch replyCode(err) {
-	case amqp091.ResourceLocked:
-		return false, nodes.ErrIdentityInUse
-	case amqp091.AccessRefused, amqp091.PreconditionFailed:
-		return false, nil
-	}
-	return false, err
-}
-
 func (c *connection) exchangeMissing(name string) (bool, error) {
 	return c.missing(func(channel *amqp091.Channel) error {
 		return channel.ExchangeDeclarePassive(name, amqp091.ExchangeDirect, true, false, false, false, nil)

@@ -49,7 +49,7 @@ func (s *subscription) open(ctx context.Context, link nodes.Link) (nodes.Source,
 			return errCannotShare
 		}
 		if link.Identity != "" && s.queue.name != "" {
-			if err = src.fence(link.Identity); err != nil {
+			if err = src.fence(ctx, link.Identity); err != nil {
 				return err
 			}
 		}
@@ -62,20 +62,6 @@ func (s *subscription) open(ctx context.Context, link nodes.Link) (nodes.Source,
 		return nil, err
 	}
 	return src, nil
-}
-
-// fence fails while an earlier connection with this identity may hold messages, which would come again after later ones.
-func (s *source) fence(identity string) error {
-	if s.subscription.queue.declare {
-		if claimed, err := s.claim(identity); claimed || err != nil {
-			return err
-		}
-	}
-	s.unclaimed = identity
-	return rabbitrules.CheckNotStranded(identity, func() (int, error) {
-		state, err := s.state()
-		return state.Consumers, err
-	})
 }
 
 func (s *source) state() (amqp091.Queue, error) {

@@ -64,16 +64,15 @@ func (c *client) bind(ctx context.Context, exchange, key, kind, destination stri
 	return err
 }
 
-// queueState counts nothing for a queue that is missing.
-func (c *client) queueState(ctx context.Context, queue string) (rabbitrules.QueueState, error) {
+// consumers counts none for a queue that is missing.
+func (c *client) consumers(ctx context.Context, queue string) (int, error) {
 	answer, err := c.manage(ctx, "GET", rabbitQueues+pathEscape(queue), nil)
 	if refusedWith(err) == statusNotFound {
-		err = nil
+		return 0, nil
 	}
 	state, _ := answer.(codec.Map)
-	waiting, _ := state.Get("message_count").(uint64)
-	consumers, _ := state.Get("consumer_count").(uint32)
-	return rabbitrules.QueueState{Waiting: int(waiting), Consumers: int(consumers)}, err
+	count, _ := state.Get("consumer_count").(uint32)
+	return int(count), err
 }
 
 // manage makes one request of RabbitMQ's management node. The node fails a request that

@@ -101,8 +101,9 @@ func (s *subscription) rabbitQueue() string {
 func (s *subscription) fenceOnRabbit(ctx context.Context, c *client, identity string) error {
 	had, err := rabbitrules.Claim{
 		Identity: identity, Heartbeat: c.rabbitHeartbeat(),
-		State: func() (rabbitrules.QueueState, error) { return c.queueState(ctx, s.rabbitQueue()) },
-		Look:  func(ctx context.Context) { _, _ = c.queueState(ctx, identity) },
+		Consumers: func() (int, error) { return c.consumers(ctx, s.rabbitQueue()) },
+		Look:      func(ctx context.Context) { _, _ = c.consumers(ctx, identity) },
+		Bounces:   func() bool { return c.bounces(ctx, identity) },
 		Declare: func() (bool, error) {
 			if !s.Declare {
 				return false, nil
@@ -126,6 +127,27 @@ func (c *client) claim(ctx context.Context, identity string) (bool, error) {
 		return false, err
 	}
 	return false, nil
+}
+
+func (c *client) bounces(ctx context.Context, queue string) bool {
+	ctx, cancel := context.WithTimeout(ctx, rabbitrules.AnswerTime)
+	defer cancel()
+	session, err := c.conn.NewSession(ctx, nil) // a refusal may end it
+	if err != nil {
+		return false
+	}
+	defer session.Close(ctx)
+	sender, err := session.NewSender(ctx, rabbitQueues+pathEscape(queue), nil)
+	if err != nil {
+		return false
+	}
+	receipt, err := sender.SendWithReceipt(ctx, amqp.NewMessage([]byte{}), nil)
+	if err != nil {
+		return false
+	}
+	outcome, _ := receipt.Wait(ctx)
+	_, rejected := outcome.(*amqp.StateRejected)
+	return rejected
 }
 
 // rabbitHeartbeat is twice what RabbitMQ asks for.
@@ -165,10 +187,10 @@ func (c *client) bindDurably(ctx context.Context, queue, topic string) error {
 }
 
 func (c *client) unsubscribeFromRabbit(ctx context.Context, queue string) error {
-	switch state, err := c.queueState(ctx, queue); {
+	switch count, err := c.consumers(ctx, queue); {
 	case err != nil:
 		return err
-	case state.Consumers > 0:
+	case count > 0:
 		return fmt.Errorf("subscription %s is in use; stop or pause what reads it", queue)
 	}
 	if err := c.deleteExchange(ctx, rabbitrules.Fanout(queue)); err != nil {

@@ -24,6 +24,10 @@ func (sub *subscription) connectAlone(ctx context.Context, link nodes.Link) (*so
 	if !sub.redelivers {
 		link.Identity = "" // waiting would only miss more messages
 	}
+	// STOMP cannot count a queue's consumers, so only time tells that a connection with no claim is gone.
+	if err := rabbitrules.CheckNotStranded(link.Identity, func() (int, error) { return 0, errMayBeStranded }); err != nil {
+		return nil, nodes.Outage(err)
+	}
 	// The client id is the claim on ActiveMQ. A durable subscription has its own.
 	session, err := sub.dialer.dial(ctx, sub.dialer.connection.Servers, cmp.Or(sub.ClientID, link.Identity))
 	if says(err, "already connected from") && sub.ClientID == "" {
@@ -32,7 +36,7 @@ func (sub *subscription) connectAlone(ctx context.Context, link nodes.Link) (*so
 		return nil, err
 	}
 	s := newSource(session, sub, sub.from, link)
-	if link.Identity == "" || s.dialect != artemis && s.dialect != rabbitMQ {
+	if !s.needsClaim() {
 		s.run(link)
 		return s, nil
 	}
@@ -47,19 +51,27 @@ func (sub *subscription) connectAlone(ctx context.Context, link nodes.Link) (*so
 	s.run(unheard)
 	if err = s.claim(ctx); err == nil {
 		s.claimed.Store(true)
+		rabbitrules.NotOrphaned(link.Identity)
 		return s, nil
 	}
 	_ = session.Close()
 	if says(err, "error unsubscribing") {
 		err = cmp.Or(s.mayRemoveClaims(ctx), nodes.ErrIdentityInUse)
 	}
+	locked := says(err, "resource_locked - ")
 	switch {
-	case errors.Is(err, nodes.ErrIdentityInUse), says(err, "resource_locked - "):
+	// Nor can it tell an orphan from the claim of a second flowbridge, which exactly-once must hold off.
+	case locked && !sub.ExactlyOnce && rabbitrules.LongOrphaned(link.Identity, sub.dialer.connection.Heartbeat):
+	case locked, errors.Is(err, nodes.ErrIdentityInUse):
 		return nil, nodes.Outage(nodes.ErrIdentityInUse)
 	case !isRefusal(err):
 		return nil, fmt.Errorf("cannot claim %s: %w", link.Identity, err)
 	}
 	return sub.connectUnclaimed(ctx, link)
+}
+
+func (s *source) needsClaim() bool {
+	return s.link.Identity != "" && (s.dialect == artemis || s.dialect == rabbitMQ)
 }
 
 func (s *source) claim(ctx context.Context) error {
@@ -95,12 +107,7 @@ func (s *source) artemisClaim(name string) []header {
 	}
 }
 
-// connectUnclaimed serves a login that may claim nothing. STOMP cannot count a queue's
-// consumers, so only time tells that a broken connection is gone.
 func (sub *subscription) connectUnclaimed(ctx context.Context, link nodes.Link) (*source, error) {
-	if err := rabbitrules.CheckNotStranded(link.Identity, func() (int, error) { return 0, errMayBeStranded }); err != nil {
-		return nil, nodes.Outage(err)
-	}
 	session, err := sub.dialer.open(ctx, sub.ClientID, link)
 	if err != nil {
 		return nil, err
