@@ -9,15 +9,17 @@ import javax.jms.MessageProducer;
 /** Sends batches, each in one transaction. */
 final class Sender {
     private final Link link;
-    private final MessageProducer producer;
+    private final List<?> fixedAddress;
+    /** Holds its destination open, where an anonymous producer of IBM MQ opens and closes it for each message. */
+    private final MessageProducer fixed;
+    private final MessageProducer anonymous;
 
     /** A fixed address is tried at once, so that a wrong one shows before any message waits for it. */
     Sender(Link link, List<?> fixedAddress) throws Exception {
         this.link = link;
-        if (fixedAddress != null) {
-            link.session.createProducer(link.destinations.find(fixedAddress)).close();
-        }
-        producer = link.session.createProducer(null);
+        this.fixedAddress = fixedAddress;
+        fixed = fixedAddress == null ? null : link.session.createProducer(link.destinations.find(fixedAddress));
+        anonymous = link.session.createProducer(null);
     }
 
     /**
@@ -41,7 +43,11 @@ final class Sender {
                 int mode = (Boolean) item.get(1) ? DeliveryMode.PERSISTENT : DeliveryMode.NON_PERSISTENT;
                 long expiry = (Long) item.get(3);
                 long timeToLive = expiry == 0 ? 0 : Math.max(1, expiry - System.currentTimeMillis());
-                producer.send(destinations.get(item.get(0)), message, mode, (Integer) item.get(2), timeToLive);
+                if (item.get(0).equals(fixedAddress)) {
+                    fixed.send(message, mode, (Integer) item.get(2), timeToLive);
+                } else {
+                    anonymous.send(destinations.get(item.get(0)), message, mode, (Integer) item.get(2), timeToLive);
+                }
             }
             stage = "commit";
             index = -1;
