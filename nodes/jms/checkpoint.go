@@ -76,7 +76,7 @@ func (c *checkpointer) Commit(ctx context.Context, batch []nodes.Delivery, queue
 	if len(parcels) < len(batch) {
 		return nil
 	}
-	item, _ := outgoing(ownQueue(queue), &message.Message{Body: checkpoint}, false) // plain bytes always fit
+	item, _ := c.dialect.outgoing(ownQueue(queue), &message.Message{Body: checkpoint}) // plain bytes always fit
 	err := c.commit(ctx, parcels, item)
 	c.holding = false
 	f, rolledBack := errors.AsType[*failure](err)
@@ -89,7 +89,7 @@ func (c *checkpointer) Commit(ctx context.Context, batch []nodes.Delivery, queue
 		return c.blame(parcels[f.index], f)
 	case len(parcels) == 1:
 		return c.blame(parcels[0], f)
-	case full.MatchString(f.text):
+	case unavailable.MatchString(f.text):
 		return nodes.Outage(f)
 	}
 	return f // the engine finds the culprit by sending one at a time

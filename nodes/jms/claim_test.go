@@ -47,6 +47,16 @@ func TestAnAdministratorsClientIDIsKept(t *testing.T) {
 	})
 }
 
+func TestArtemisKeepsTheClaimWhileTheMessagesAreHeld(t *testing.T) {
+	t.Parallel()
+	r, name := rigWithFactory(t, testbroker.Artemis, "HalfDropped"), testbroker.Name(t)
+	r.Link.Identity = name
+	r.fill(name, "a")
+	r.WantBodies(r.Receive(r.Source(queue(name)), 1), "a")
+	_, err := r.OpenSource(queue(name))
+	r.Same("held back", errors.Is(err, nodes.ErrIdentityInUse), true)
+}
+
 func TestAWrongPasswordIsNotTakenForAClaim(t *testing.T) {
 	onEach(t, everyKind, func(r *rig) {
 		r.Connection.Password, r.Link.Identity = "wrong-s3cret", testbroker.Name(r)

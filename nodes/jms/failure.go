@@ -31,10 +31,21 @@ var (
 	newerJava    = regexp.MustCompile(`UnsupportedClassVersionError`)
 	denied       = regexp.MustCompile(`SecurityException|AuthenticationException|SaslException`)
 	noSuchPlace  = regexp.MustCompile(`InvalidDestinationException|NameNotFoundException|NonExistentQueue|DestinationDoesNotExist`)
-	full         = regexp.MustCompile(`ResourceAllocationException|AddressFullException|QuotaException|MQRC_Q_FULL|MQRC_PUT_INHIBITED`)
 	rolledBack   = regexp.MustCompile(`TransactionRolledBackException`)
 	malformed    = regexp.MustCompile(`MessageFormatException`)
 )
+
+// unavailable matches what keeps any message out for a while, though the connection is good.
+var unavailable = regexp.MustCompile(strings.Join([]string{
+	`ResourceAllocationException|AddressFullException`,
+	`CommunicationException|ServiceUnavailableException`, // JNDI
+	// WebLogic
+	`QuotaException|PersistentStore\w*Exception|DispatcherException`,
+	`paused for (new message )?(production|insertion)| (is|server) (shutdown|suspended)\b`,
+	// IBM MQ
+	`MQRC_\w*(_FULL|_INHIBITED|_QUIESCING|_STOPPING)\b`,
+	`MQRC_((Q_SPACE|STORAGE|CF)_NOT_AVAILABLE|RESOURCE_PROBLEM|OBJECT_DAMAGED)`,
+}, "|"))
 
 // explain says what a failure to connect means for the flow's settings.
 func (p *provider) explain(err error) error {

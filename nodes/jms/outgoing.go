@@ -3,6 +3,8 @@ package jms
 import (
 	"errors"
 	"fmt"
+	"regexp"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -14,8 +16,22 @@ import (
 const noField = message.MessageID | message.Timestamp | message.ContentType | message.ContentEncoding |
 	message.AppID | message.Key | message.UserID
 
+// A dialect is what a provider's client takes beyond standard JMS, or short of it. Provider.java explains each.
+type dialect struct{ takesAnyName, hasBinaryIDs bool }
+
+// binaryID matches what IBM MQ's 24 bytes hold whole. Its client refuses other text after ID:, and cuts longer ids.
+var binaryID = regexp.MustCompile(`^ID:([[:xdigit:]]{2}){0,24}$`)
+
+// fit splits an id between its own field and, if that cannot hold it, the header that must travel as a stand-in.
+func (d dialect) fit(id string, header message.HeaderSet) (field string, standIn message.HeaderSet) {
+	if d.hasBinaryIDs && strings.HasPrefix(id, "ID:") && !binaryID.MatchString(id) {
+		return "", header
+	}
+	return id, 0
+}
+
 // outgoing makes the item that Sender.java sends.
-func outgoing(address []any, m *message.Message, takesAnyName bool) ([]any, error) {
+func (d dialect) outgoing(address []any, m *message.Message) ([]any, error) {
 	h := &m.Headers
 	var expiry int64
 	if !h.Expires.IsZero() {
@@ -35,11 +51,16 @@ func outgoing(address []any, m *message.Message, takesAnyName bool) ([]any, erro
 	if err != nil {
 		return nil, err
 	}
-	properties, err := outgoingProperties(m, takesAnyName)
+	correlationID, correlationStandIn := d.fit(h.CorrelationID, message.CorrelationID)
+	groupID, groupStandIn := d.fit(h.GroupID, message.GroupID)
+	properties, err := d.outgoingProperties(m, noField|correlationStandIn|groupStandIn)
 	if err != nil {
 		return nil, err
 	}
-	parts := []any{m.BodyType.String(), body, properties, h.CorrelationID, h.Type, h.ReplyTo}
+	if groupID != "" {
+		properties = append(properties, jmsrules.GroupID, groupID)
+	}
+	parts := []any{m.BodyType.String(), body, properties, correlationID, h.Type, h.ReplyTo}
 	return []any{address, !h.Transient, int32(h.JMSPriority()), expiry, parts}, nil
 }
 
@@ -59,14 +80,14 @@ func outgoingBody(m *message.Message) (any, error) {
 }
 
 // outgoingProperties lists names and values by turns.
-func outgoingProperties(m *message.Message, takesAnyName bool) ([]any, error) {
+func (d dialect) outgoingProperties(m *message.Message, standIns message.HeaderSet) ([]any, error) {
 	list := make([]any, 0, 2*(len(m.Properties)+4))
-	for name, value := range m.OutgoingOnce(noField) {
+	for name, value := range m.OutgoingOnce(standIns) {
 		wireName := name
 		if jmsrules.MustEscape(name, value) || name == jmsrules.GroupID && m.Headers.GroupID != "" {
 			wireName, value = message.Escape(name, value)
 		}
-		if !takesAnyName {
+		if !d.takesAnyName {
 			wireName = escapeName(wireName)
 		}
 		value, err := jmsrules.PropertyValue(value)
@@ -74,9 +95,6 @@ func outgoingProperties(m *message.Message, takesAnyName bool) ([]any, error) {
 			return nil, fmt.Errorf("the property %.80q: %w", name, err)
 		}
 		list = append(list, wireName, value)
-	}
-	if m.Headers.GroupID != "" {
-		list = append(list, jmsrules.GroupID, m.Headers.GroupID)
 	}
 	return list, nil
 }

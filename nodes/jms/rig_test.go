@@ -82,12 +82,15 @@ func onEach(t *testing.T, kinds []testbroker.Kind, test func(*rig)) {
 }
 
 // foreignRig reaches ActiveMQ through testdata/Foreign.java.
-func foreignRig(t *testing.T) *rig {
-	r := sharedRig(t, testbroker.ActiveMQ6)
+func foreignRig(t *testing.T) *rig { return rigWithFactory(t, testbroker.ActiveMQ6, "Foreign") }
+
+// rigWithFactory takes its connection factory from testdata.
+func rigWithFactory(t *testing.T, kind testbroker.Kind, class string) *rig {
+	r := sharedRig(t, kind)
 	classes, lib := t.TempDir(), t.TempDir()
-	r.run("javac", "-cp", r.classPath(), "-d", classes, "testdata/Foreign.java")
+	r.run("javac", "-cp", r.classPath(), "-d", classes, "testdata/"+class+".java")
 	r.run("jar", "cf", filepath.Join(lib, "foreign.jar"), "-C", classes, ".")
-	r.settings.Jars, r.settings.Factory.Class = append(r.settings.Jars, schema.Path(lib)), "Foreign"
+	r.settings.Jars, r.settings.Factory.Class = append(r.settings.Jars, schema.Path(lib)), class
 	return r
 }
 

@@ -39,7 +39,7 @@ type session struct {
 
 	// individualMode is the session mode that acknowledges single messages, or 0.
 	individualMode int32
-	takesAnyName   bool
+	dialect        dialect
 	failsOver      bool
 }
 
@@ -95,7 +95,8 @@ func (p *provider) connect(ctx context.Context, s *session, client clientID, win
 		return p.explain(err)
 	}
 	abilities := result.([]any)
-	s.individualMode, s.takesAnyName, s.failsOver = abilities[0].(int32), abilities[1].(bool), abilities[2].(bool)
+	s.individualMode, s.failsOver = abilities[0].(int32), abilities[3].(bool)
+	s.dialect = dialect{takesAnyName: abilities[1].(bool), hasBinaryIDs: abilities[2].(bool)}
 	return nil
 }
 

@@ -69,7 +69,7 @@ func (s *sink) pack(batch []nodes.Delivery) []parcel {
 	parcels := make([]parcel, 0, len(batch))
 	for i := range batch {
 		d := &batch[i]
-		item, err := outgoing(address(s.plan.endpoint, d.Address.Name), d.Message, s.takesAnyName)
+		item, err := s.dialect.outgoing(address(s.plan.endpoint, d.Address.Name), d.Message)
 		if err == nil && s.plan.endpoint.Replies {
 			name, _, _ := strings.Cut(d.Address.Name, "?") // some providers' own names end in options
 			_, err = nodes.ParseReplyTo(name, true)
@@ -131,7 +131,7 @@ func (s *sink) blame(p parcel, f *failure) error {
 	switch {
 	case f.stage == "build" || malformed.MatchString(f.text):
 		p.Fail(nodes.BadMessage(fmt.Errorf("the provider cannot hold this message: %w", f)))
-	case full.MatchString(f.text), barred && s.plan.fixed != nil:
+	case unavailable.MatchString(f.text), barred && s.plan.fixed != nil:
 		return nodes.Outage(err)
 	case barred, f.stage == "send", rolledBack.MatchString(f.text):
 		p.Fail(nodes.Refusal(err))

@@ -3,6 +3,7 @@ package jms
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -114,5 +115,49 @@ func TestExactlyOnceAsksTheClientWhetherItFailsOver(t *testing.T) {
 		p := planProvider(nil, nodes.Endpoint{Connection: r.Connection})
 		_, err := (&sinkPlan{provider: p, endpoint: nodes.Endpoint{ExactlyOnce: true}}).open(r.Ctx, r.Link)
 		r.WantOutage(err, "reconnects unnoticed")
+	}
+}
+
+func TestAProviderThatTakesNothingForNowBlamesNoMessage(t *testing.T) {
+	for _, c := range []struct {
+		stage, text string
+		outage      bool
+	}{
+		{"send", "IllegalStateException: Destination Sales!Orders is paused for new message production", true},
+		{"send", "IllegalStateException: Failed to send message because destination Sales!Orders is shutdown.", true},
+		{"send", "JMSException: Failed to send message because JMS server shutdown or suspended", true},
+		{"send", "JMSException: DispatcherException: could not find Server second", true},
+		{"commit", "TransactionRolledBackException: PersistentStoreException: No space left on device", true},
+		{"send", "DetailedJMSException: JMSWMQ2007: MQException: reason '2053' ('MQRC_Q_FULL').", true},
+		{"send", "DetailedJMSException: JMSWMQ2007: MQException: reason '2056' ('MQRC_Q_SPACE_NOT_AVAILABLE').", true},
+		{"send", "DetailedJMSException: JMSWMQ2007: MQException: reason '2192' ('MQRC_STORAGE_MEDIUM_FULL').", true},
+		{"send", "DetailedJMSException: JMSWMQ2007: MQException: reason '2268' ('MQRC_CLUSTER_PUT_INHIBITED').", true},
+		{"address", "CommunicationException: ldap.example.com:389: ConnectException: Connection refused", true},
+		{"send", "DetailedJMSException: JMSWMQ2007: MQException: reason '2030' ('MQRC_MSG_TOO_BIG_FOR_Q').", false},
+		{"address", "NameNotFoundException: accounts.suspended", false},
+	} {
+		s, p := sink{plan: &sinkPlan{}}, parcel{&nodes.Delivery{}, []any{[]any{"queue", "orders"}}}
+		err := s.blame(p, &failure{stage: c.stage, text: c.text})
+		expect(t, "outage, and failure of the message, for "+c.text,
+			[]bool{nodes.KindOf(err) == nodes.KindOutage, p.Verdict == nodes.Failed}, []bool{c.outage, !c.outage})
+	}
+}
+
+func TestAnIDThatIBMMQCannotHoldTravelsAsAProperty(t *testing.T) {
+	t.Parallel()
+	r, name := sharedRig(t, testbroker.Artemis), testbroker.Name(t)
+	s, source := r.Sink(queue(name)).(*sink), r.Source(queue(name))
+	s.dialect.hasBinaryIDs = true
+	whole := "ID:" + strings.Repeat("0a", 24)
+	for id, fits := range map[string]bool{"order-7": true, whole: true, whole + "0b": false, "ID:abc": false, "ID:host-4711-1:1:1": false} {
+		m := text("a")
+		m.Headers.CorrelationID, m.Headers.GroupID = id, id
+		item, err := s.dialect.outgoing(s.plan.fixed, m)
+		r.Must(err)
+		parts := item[4].([]any)
+		r.Same("in their own fields: "+id, []bool{parts[3] == id, slices.Contains(parts[2].([]any), any("JMSXGroupID"))}, []bool{fits, fits})
+		r.Send(s, deliveries(name, m))
+		got := r.Receive(source, 1)[0].Message.Headers
+		r.Same("read back", []string{got.CorrelationID, got.GroupID}, []string{id, id})
 	}
 }

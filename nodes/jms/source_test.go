@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"testing"
 	"time"
 
 	"flowbridge/internal/testbroker"
 	"flowbridge/nodes"
 	"flowbridge/nodes/nodetest"
+	"flowbridge/schema"
 )
 
 func TestSingleMessagesAreAcknowledged(t *testing.T) {
@@ -23,6 +25,33 @@ func TestSingleMessagesAreAcknowledged(t *testing.T) {
 		testbroker.Must(r, s.(nodes.Syncer).Sync(r.Ctx))
 		_ = s.Close()
 		r.awaitBodies(name, "a", "c")
+	})
+}
+
+func TestARunOfAcknowledgementsCoversNoOtherMessage(t *testing.T) {
+	onEach(t, everyKind[:2], func(r *rig) {
+		for _, byPriority := range []schema.Secret{"false", "true"} {
+			r.settings.Factory.Properties["messagePrioritySupported"] = byPriority
+			name := testbroker.Name(r)
+			r.fill(name, "first")
+			s := r.Source(queue(name))
+			got := r.Receive(s, 1)
+			const brief = 100 * time.Millisecond // so that one in the first run expires in the client, unseen
+			r.far.Send(testbroker.Queue(name), testbroker.JMSMessage{Body: "expired", TimeToLive: brief})
+			time.Sleep(2 * brief)
+			for i, priority := range []int{1, 5, 9, 1, 1, 1, 1, 1} {
+				r.far.Send(testbroker.Queue(name), testbroker.JMSMessage{Body: fmt.Sprint(i), Priority: &priority})
+			}
+			got = append(got, r.Receive(s, 8)...)
+			r.Ack(s, got[:3]...)
+			r.Ack(s, got[3], got[5], got[6])
+			r.Ack(s, got[8])
+			_ = s.Close()
+			left := []string{string(got[4].Message.Body), string(got[7].Message.Body)}
+			slices.Sort(left)
+			r.awaitBodies(name, left[0], left[1])
+			r.Same("connections lost", len(r.Lost), 0)
+		}
 	})
 }
 

@@ -1,5 +1,6 @@
 import java.io.ByteArrayInputStream;
 import java.io.InputStream;
+import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.zip.InflaterInputStream;
@@ -14,6 +15,11 @@ import javax.jms.Session;
 
 /** The OpenWire client of ActiveMQ Classic. */
 final class ActiveMQ extends Provider {
+    private static final byte STANDARD_ACK = 2;
+
+    /** Whether messages are known to come just as the broker sent them, so that a run of them is the same run there. */
+    private boolean readsInOrder;
+
     /** This client would let it be replaced. */
     @Override
     boolean hasClientID(Connection connection) throws JMSException {
@@ -24,10 +30,12 @@ final class ActiveMQ extends Provider {
     void prepare(Connection connection, int window) throws Exception {
         // Otherwise the client itself discards a message that was handed back six times.
         Reflection.call(Reflection.call(connection, "getRedeliveryPolicy"), "setMaximumRedeliveries", -1);
+        boolean old = (Integer) Reflection.call(connection, "getProtocolVersion") < 12;
         // An old broker commits a transaction even though it refused one of its sends.
-        if ((Integer) Reflection.call(connection, "getProtocolVersion") < 12) {
+        if (old) {
             Reflection.call(connection, "setAlwaysSyncSend", true);
         }
+        readsInOrder = !old && !(Boolean) Reflection.call(connection, "isMessagePrioritySupported") && !failsOver(null, connection);
         Object prefetch = Reflection.call(connection, "getPrefetchPolicy");
         Reflection.call(prefetch, "setQueuePrefetch", Math.min(window, (Integer) Reflection.call(prefetch, "getQueuePrefetch")));
     }
@@ -38,15 +46,44 @@ final class ActiveMQ extends Provider {
     }
 
     @Override
-    void acknowledge(Connection connection, Session session, List<Message> messages) throws Exception {
+    synchronized void acknowledge(Link link, MessageConsumer consumer, List<Message> messages) throws Exception {
         // The broker works in order, so its answer to the last covers them all.
-        Reflection.call(connection, "setSendAcksAsync", true);
-        for (Message message : messages.subList(0, messages.size() - 1)) {
+        int last = messages.size() - 1;
+        Reflection.call(link.connection, "setSendAcksAsync", true);
+        int covered = readsInOrder ? acknowledgeOldest(link.connection, consumer, messages.subList(0, last)) : 0;
+        for (Message message : messages.subList(covered, last)) {
             message.acknowledge();
         }
-        Reflection.call(connection, "setSendAcksAsync", false);
-        messages.get(messages.size() - 1).acknowledge();
-        Reflection.call(connection, "setSendAcksAsync", true);
+        Reflection.call(link.connection, "setSendAcksAsync", false);
+        messages.get(last).acknowledge();
+        Reflection.call(link.connection, "setSendAcksAsync", true);
+    }
+
+    /**
+     * Acknowledges in one frame, as CLIENT_ACKNOWLEDGE would, the leading messages that are also the
+     * consumer's oldest. It returns how many those are.
+     */
+    private static int acknowledgeOldest(Connection connection, MessageConsumer consumer, List<Message> messages) throws Exception {
+        Deque<?> delivered = (Deque<?>) Reflection.field(consumer, "deliveredMessages").get(consumer); // the newest first
+        Object dispatch = null;
+        int count = 0;
+        synchronized (delivered) {
+            while (count < messages.size() && id(Reflection.call(delivered.getLast(), "getMessage")).equals(id(messages.get(count)))) {
+                dispatch = delivered.removeLast();
+                count++;
+            }
+        }
+        if (count > 0) {
+            Object ack = Class.forName("org.apache.activemq.command.MessageAck")
+                    .getConstructor(dispatch.getClass(), byte.class, int.class).newInstance(dispatch, STANDARD_ACK, count);
+            Reflection.call(ack, "setFirstMessageId", id(messages.get(0)));
+            Reflection.call(connection, "asyncSendPacket", ack);
+        }
+        return count;
+    }
+
+    private static Object id(Object message) throws Exception {
+        return Reflection.call(message, "getMessageId");
     }
 
     @Override

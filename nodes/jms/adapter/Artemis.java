@@ -3,12 +3,24 @@ import java.util.List;
 import javax.jms.Connection;
 import javax.jms.Destination;
 import javax.jms.Message;
+import javax.jms.MessageConsumer;
 import javax.jms.Session;
 
 /** The core client of Artemis, which WildFly and JBoss EAP use too. */
 final class Artemis extends WithBodyField {
     Artemis() {
         super("data");
+    }
+
+    /**
+     * The broker refuses an id while any session is marked with it, and the client marks only an idle one.
+     * That ends at once when the connection breaks, whereas this one first waits for the journal.
+     */
+    @Override
+    void holdClientID(Connection connection, Session session) throws Exception {
+        if (connection.getClientID() != null) {
+            Reflection.call(Reflection.call(session, "getCoreSession"), "addMetaData", "jms-client-id", connection.getClientID());
+        }
     }
 
     @Override
@@ -18,11 +30,11 @@ final class Artemis extends WithBodyField {
 
     /** Message.acknowledge would cost a transaction for each message. */
     @Override
-    void acknowledge(Connection connection, Session session, List<Message> messages) throws Exception {
+    synchronized void acknowledge(Link link, MessageConsumer consumer, List<Message> messages) throws Exception {
         for (Message message : messages) {
             Reflection.call(Reflection.call(message, "getCoreMessage"), "individualAcknowledge");
         }
-        Reflection.call(Reflection.call(session, "getCoreSession"), "commit");
+        Reflection.call(Reflection.call(link.session, "getCoreSession"), "commit");
     }
 
     @Override

@@ -3,6 +3,11 @@ import javax.jms.Message;
 /** IBM MQ's client, which keeps an object body's bytes two wrappers down. */
 final class IbmMq extends Provider {
     @Override
+    boolean hasBinaryIDs() {
+        return true;
+    }
+
+    @Override
     byte[] objectBytes(Message message) throws Exception {
         return (byte[]) Reflection.call(innermost(message), "getSerializedObject");
     }

@@ -57,6 +57,7 @@ final class Link {
                 return connect((Map<?, ?>) first);
             case "session":
                 session = connection.createSession((Integer) first == Session.SESSION_TRANSACTED, (Integer) first);
+                provider.holdClientID(connection, session);
                 return null;
             case "consume":
                 receiver = new Receiver(this, (Map<?, ?>) first);
@@ -109,7 +110,7 @@ final class Link {
             }
         }
         destinations = new Destinations(this, (Boolean) settings.get("lookUp") ? jndi : null, (String) settings.get("broker"));
-        return List.of(provider.individualMode(), provider.takesAnyName(), provider.failsOver(factory, connection));
+        return List.of(provider.individualMode(), provider.takesAnyName(), provider.hasBinaryIDs(), provider.failsOver(factory, connection));
     }
 
     private void identify(String clientID, boolean chosen) throws JMSException {

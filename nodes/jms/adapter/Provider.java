@@ -29,18 +29,26 @@ class Provider {
 
     void prepare(Connection connection, int window) throws Exception {}
 
+    /** Has the provider keep the connection's client id taken for as long as this session holds messages. */
+    void holdClientID(Connection connection, Session session) throws Exception {}
+
     /** The session mode that acknowledges single messages, or 0. */
     int individualMode() {
         return 0;
     }
 
     /** Acknowledges just these messages, and returns once the broker has stored that. */
-    void acknowledge(Connection connection, Session session, List<Message> messages) throws Exception {
+    void acknowledge(Link link, MessageConsumer consumer, List<Message> messages) throws Exception {
         throw new UnsupportedOperationException("this provider acknowledges only whole sessions");
     }
 
     /** Whether a property's name need not be a Java identifier. */
     boolean takesAnyName() {
+        return false;
+    }
+
+    /** Whether a correlation or group id that starts with ID: must go on in hexadecimal. */
+    boolean hasBinaryIDs() {
         return false;
     }
 

@@ -108,7 +108,7 @@ final class Receiver {
             throw new Failure("read", index, new Exception(problem + "; nor can it be moved to the queue " + aside.get(1), e));
         }
         if (individual) {
-            link.provider.acknowledge(link.connection, link.session, List.of(message));
+            link.provider.acknowledge(link, consumer, List.of(message));
         } else if (link.session.getTransacted() && committed == received) {
             commit(received); // otherwise the commit of those before it is still to come
         }
@@ -136,7 +136,7 @@ final class Receiver {
         for (Object number : numbers) {
             messages.add(unacknowledged.remove(number));
         }
-        link.provider.acknowledge(link.connection, link.session, messages);
+        link.provider.acknowledge(link, consumer, messages);
     }
 
     /** Acknowledges all that was received, unless that is more than the engine has finished with. */
