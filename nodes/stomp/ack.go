@@ -3,6 +3,7 @@ package stomp
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"flowbridge/internal/stompclient"
 	"flowbridge/nodes"
@@ -15,7 +16,8 @@ type receipt struct {
 
 func (s *source) newReceipt(id string) *receipt {
 	r := &receipt{id: id}
-	if s.AcksCumulatively() {
+	s.awaited.Add(1)
+	if s.cumulative {
 		s.unackedMu.Lock()
 		defer s.unackedMu.Unlock()
 		s.unacked = append(s.unacked, r)
@@ -26,7 +28,9 @@ func (s *source) newReceipt(id string) *receipt {
 // Ack takes one write. A subscription is either cumulative or not, and a
 // cumulative one cannot leave a message behind.
 func (s *source) Ack(ctx context.Context, acks []nodes.Ack) error {
-	if s.AcksCumulatively() {
+	defer nodes.Wake(s.acked)
+	defer s.awaited.Add(-int64(len(acks)))
+	if s.cumulative {
 		acks = s.lastOfFinishedPrefix(acks)
 	}
 	b := s.NewBatch()
@@ -41,9 +45,20 @@ func (s *source) Ack(ctx context.Context, acks []nodes.Ack) error {
 	return outageIfRefused(b.Write(ctx))
 }
 
-// AcksCumulatively holds on ActiveMQ where it costs little, since single acknowledgements make that broker a third slower.
-func (s *source) AcksCumulatively() bool {
-	return s.dialect == plain || s.dialect == activeMQ && s.link.Straight && s.from.Kind == nodes.Queue
+func (s *source) AcksCumulatively() bool { return s.cumulative }
+
+// failOnceAcked returns an outage, but not before the connection can end with no message repeated.
+func (s *source) failOnceAcked(ctx context.Context, cause error) error {
+	for s.awaited.Load() > 0 {
+		select {
+		case <-s.acked:
+		case <-s.life.Done():
+			return stompclient.ErrClosed
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nodes.Outage(cause)
 }
 
 func (s *source) lastOfFinishedPrefix(acks []nodes.Ack) (last []nodes.Ack) {
@@ -56,6 +71,13 @@ func (s *source) lastOfFinishedPrefix(acks []nodes.Ack) (last []nodes.Ack) {
 		last = append(last[:0], nodes.Ack{Receipt: s.unacked[0]})
 	}
 	return last
+}
+
+// withholdsAcks tells whether a message has ended behind one that has not.
+func (s *source) withholdsAcks() bool {
+	s.unackedMu.Lock()
+	defer s.unackedMu.Unlock()
+	return slices.ContainsFunc(s.unacked, func(r *receipt) bool { return r.ended })
 }
 
 func (s *source) addAck(b *stompclient.Batch, command, id string, receipt bool) error {
@@ -75,6 +97,9 @@ func (s *source) Sync(ctx context.Context) error {
 	}
 	if err == nil && s.lastAcks != nil {
 		err = s.lastAcks.Result(ctx)
+	}
+	if err == nil && s.withholdsAcks() {
+		return nodes.ErrSyncLater
 	}
 	return outageIfRefused(err)
 }

@@ -10,9 +10,15 @@ import (
 	"flowbridge/nodes"
 )
 
+// No frame from ActiveMQ shows a message's group id, but a selector can ask for it. So a queue's
+// source leaves out the messages that would lose theirs, and stops when it learns of one.
+
 const (
 	// hiddenGroup selects the messages that have a group id, but not the stand-in that a sink adds to it.
-	hiddenGroup = jmsrules.GroupID + " IS NOT NULL AND flowbridge_group_id IS NULL"
+	hiddenGroup   = jmsrules.GroupID + " IS NOT NULL AND flowbridge_group_id IS NULL"
+	noHiddenGroup = "(" + jmsrules.GroupID + " IS NULL OR flowbridge_group_id IS NOT NULL)"
+	// groupTrap is the id of the subscription that takes the first such message.
+	groupTrap = "groups"
 	// groupCheckPeriod spaces the checks, since each has the broker read another page of the queue into memory.
 	groupCheckPeriod = 10 * time.Second
 )
@@ -20,22 +26,39 @@ const (
 var errHiddenGroup = errors.New("this queue holds messages with a JMSXGroupID, which ActiveMQ never shows to STOMP; " +
 	"use a jms or amqp10:// connection, or set stomp.drop_group_id to deliver them without it")
 
-// checkNoGroups keeps a queue that uses message groups from losing them unnoticed. No
-// frame shows the header, but a selector can ask for it.
-func (s *source) checkNoGroups(ctx context.Context) error {
-	if s.dialect != activeMQ || s.sub.DropGroupID || s.sub.Browse || s.from.Kind != nodes.Queue || time.Since(s.groupsChecked) < groupCheckPeriod {
+func (s *source) guardsGroups() bool {
+	return s.dialect == activeMQ && s.from.Kind == nodes.Queue && !s.sub.DropGroupID && !s.sub.Browse
+}
+
+func (sub *subscription) narrowedTo(selector string) string {
+	if sub.Selector == "" {
+		return selector
+	}
+	return selector + " AND (" + sub.Selector + ")"
+}
+
+// addGroupTrap must precede the source's own subscription, so that its frame comes ahead of
+// later messages. The lowest priority keeps it from being made the queue's exclusive consumer.
+func (s *source) addGroupTrap(b *stompclient.Batch) error {
+	if !s.guardsGroups() {
 		return nil
 	}
-	selector := hiddenGroup
-	if s.sub.Selector != "" {
-		selector += " AND (" + s.sub.Selector + ")"
+	return b.Add("SUBSCRIBE", true, header{Name: "id", Value: groupTrap}, header{Name: "destination", Value: s.address(s.from)},
+		header{Name: "selector", Value: s.sub.narrowedTo(hiddenGroup)}, header{Name: "ack", Value: "client-individual"},
+		header{Name: "activemq.prefetchSize", Value: "1"}, header{Name: "activemq.priority", Value: "-128"})
+}
+
+// checkNoGroups browses, which unlike the trap disturbs no order, and works where the queue has an exclusive consumer.
+func (s *source) checkNoGroups(ctx context.Context) error {
+	if !s.guardsGroups() || time.Since(s.groupsChecked) < groupCheckPeriod {
+		return nil
 	}
 	var found []stompclient.Frame
 	limited, cancel := context.WithTimeout(ctx, groupCheckPeriod/2)
 	defer cancel()
 	// A broker that will not be asked, for want of connections say, must not stop the flow.
 	_ = s.aside(limited, func(ctx context.Context, conn *stompclient.Conn) (err error) {
-		if err = s.browse(ctx, conn, selector); err == nil {
+		if err = s.browse(ctx, conn, s.sub.narrowedTo(hiddenGroup)); err == nil {
 			found, err = conn.Take(ctx, nil, 1)
 		}
 		return err

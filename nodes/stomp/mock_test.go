@@ -3,6 +3,7 @@ package stomp
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"flowbridge/internal/message"
+	"flowbridge/nodes"
 	"flowbridge/nodes/nodetest"
 )
 
@@ -86,7 +88,7 @@ func delivering(count int, headers string) func(frame, receipt string) string {
 		if strings.HasPrefix(frame, "SUBSCRIBE") {
 			reply = receiptFrame(receipt)
 			for n := range count {
-				reply += fmt.Sprintf("MESSAGE\nmessage-id:ID:a:%d\n%s\n%d\x00", n, headers, n)
+				reply += fmt.Sprintf("MESSAGE\nmessage-id:ID:a:%d\n%s\n%d\x00\n", n, headers, n)
 			}
 		}
 		return reply
@@ -101,6 +103,9 @@ func TestVersion10AcknowledgesOnlyAFinishedPrefix(t *testing.T) {
 	m.Same("transient", got[0].Message.Headers.Transient, false)
 	m.Ack(s, got[1], got[3])
 	m.Ack(s, got[0])
+	if err := s.(nodes.Syncer).Sync(m.Ctx); !errors.Is(err, nodes.ErrSyncLater) {
+		t.Errorf("got %v from Sync, though the broker has yet to hear of the last message", err)
+	}
 	m.Must(s.Close())
 	m.Same("acknowledgements", m.seen("ACK"), []string{"ACK\nmessage-id:ID:a:1\nsubscription:1\n\n\x00"})
 }
@@ -157,7 +162,8 @@ func TestActiveMQIsAskedForNoReceiptsWhileItCanEcho(t *testing.T) {
 		{"echoes", 0, func(frame, _ string) string { return echoOf(frame) }},
 		{"no temporary queue", 3, func(frame, receipt string) string {
 			if strings.Contains(frame, echoQueue) {
-				return errorFrame(receipt, "User bridge is not authorized to create: temp-queue://ID:a:1")
+				const denied = "User bridge is not authorized to create: temp-queue://ID:a:1"
+				return errorFrame("", denied) + errorFrame(receipt, denied) // for the queue, and for the subscription
 			}
 			return ""
 		}},
@@ -168,6 +174,23 @@ func TestActiveMQIsAskedForNoReceiptsWhileItCanEcho(t *testing.T) {
 			sent := strings.Join(m.seen("SEND\ndestination:/queue/q"), "")
 			m.Same("messages and receipts", []int{strings.Count(sent, "SEND\n"), strings.Count(sent, "\nreceipt:")}, []int{3, c.receipts})
 		})
+	}
+}
+
+func TestATransactionFitsAQueueOfOneMegabyte(t *testing.T) {
+	m := newMock(t, "version:1.2\nserver:ActiveMQ/6.1.0\n", func(frame, _ string) string { return echoOf(frame) })
+	m.Send(m.Sink(queueNamed("q")), addressed("q", numbered(0, 980)...)) // the broker counts over 1 KiB for each
+	m.Same("commits", len(m.seen("COMMIT")), 2)
+}
+
+func TestCheckpointsAreNotLeftInActiveMQsHeap(t *testing.T) {
+	for release, mode := range map[string]string{"5.15.0": "client-individual", "5.15.1": "client", "6.3.3": "client"} {
+		m := newMock(t, "version:1.2\nserver:ActiveMQ/"+release+"\n", delivering(1, ""))
+		c, _ := m.checkpointer("q")
+		m.wantCheckpoint(c, "state", "0")
+		if frame := m.seen("SUBSCRIBE")[0]; !strings.Contains(frame, "\nack:"+mode+"\n") {
+			t.Errorf("%s got %q, want ack:%s", release, frame, mode)
+		}
 	}
 }
 

@@ -3,15 +3,14 @@ package stomp
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
 
-	"flowbridge/internal/message"
 	"flowbridge/internal/rabbitrules"
 	"flowbridge/internal/stompclient"
 	"flowbridge/nodes"
@@ -24,6 +23,8 @@ type source struct {
 	link nodes.Link
 	// ownQueue is the RabbitMQ queue, if any, that ends with the source.
 	ownQueue string
+	// cumulative says that an acknowledgement covers every older message.
+	cumulative bool
 	// claimed says that a subscription holds the source's identity.
 	claimed    atomic.Bool
 	subscribed atomic.Bool
@@ -40,13 +41,19 @@ type source struct {
 	synced   bool
 	lastAcks *stompclient.Batch
 
+	// awaited counts the messages that were handed over and have not been through Ack, which wakes acked.
+	awaited atomic.Int64
+	acked   chan struct{}
+
 	// unacked is kept only where acknowledgements are cumulative.
 	unackedMu sync.Mutex
 	unacked   []*receipt
 }
 
 func newSource(session *session, sub *subscription, from nodes.Destination, link nodes.Link) *source {
-	s := &source{session: session, sub: sub, from: from, link: link}
+	s := &source{session: session, sub: sub, from: from, link: link, acked: make(chan struct{}, 1)}
+	// Single acknowledgements make ActiveMQ a third slower, so it is spared them where that costs little.
+	s.cumulative = s.dialect == plain || s.dialect == activeMQ && link.Straight && from.Kind == nodes.Queue && !sub.acksSingly.Load()
 	switch {
 	case s.dialect != rabbitMQ:
 	case sub.Temporary:
@@ -65,6 +72,9 @@ func (s *source) Close() error {
 		// Left to RabbitMQ it goes a moment later, and costs any STOMP client that sends to it meanwhile its connection.
 		_ = b.Add("UNSUBSCRIBE", false, id, header{Name: "durable", Value: "true"}, header{Name: "x-queue-name", Value: s.ownQueue})
 	}
+	if s.guardsGroups() && s.subscribed.Load() {
+		_ = b.Add("UNSUBSCRIBE", false, header{Name: "id", Value: groupTrap}) // what is handed back first comes again first
+	}
 	if s.claimed.Load() && s.dialect == artemis {
 		if s.subscribed.Load() {
 			_ = b.Add("UNSUBSCRIBE", false, id) // its messages must be back before the claim is free
@@ -72,7 +82,7 @@ func (s *source) Close() error {
 		_ = b.Add("UNSUBSCRIBE", false, s.artemisClaim("claim")...)
 	}
 	_ = b.Write(ctx) // these only tidy up
-	if err := s.leave(); s.link.Identity != "" && err != nil && !isRefusal(err) {
+	if err := s.leave(); err != nil && !isRefusal(err) && s.needsClaim() && !s.claimed.Load() {
 		rabbitrules.Stranded(s.link.Identity, s.dialer.connection.Heartbeat)
 	}
 	return nil
@@ -82,7 +92,7 @@ func (s *source) Close() error {
 func (s *source) subscribe(ctx context.Context) error {
 	if s.subscribing == nil {
 		b := s.NewBatch()
-		if err := b.Add("SUBSCRIBE", true, s.subscribeHeaders()...); err != nil {
+		if err := errors.Join(s.addGroupTrap(b), b.Add("SUBSCRIBE", true, s.subscribeHeaders()...)); err != nil {
 			return nodes.Outage(err)
 		}
 		if err := b.Write(s.life); err != nil {
@@ -95,7 +105,10 @@ func (s *source) subscribe(ctx context.Context) error {
 }
 
 func (s *source) Receive(ctx context.Context, batch []nodes.Received) ([]nodes.Received, error) {
-	err := s.subscribe(ctx)
+	err := s.checkNoGroups(ctx)
+	if err == nil {
+		err = s.subscribe(ctx)
+	}
 	for err == nil && len(batch) == 0 {
 		if s.ended {
 			return batch, io.EOF
@@ -104,13 +117,10 @@ func (s *source) Receive(ctx context.Context, batch []nodes.Received) ([]nodes.R
 			s.frames, err = s.Take(ctx, s.frames, cap(batch))
 		}
 		if err == nil {
-			err = s.checkNoGroups(ctx)
-		}
-		if err == nil {
 			err = s.lookUpMaps(ctx)
 		}
 		if err == nil {
-			batch, err = s.handOver(batch)
+			batch, err = s.handOver(ctx, batch)
 		}
 	}
 	if err != nil {
@@ -120,16 +130,23 @@ func (s *source) Receive(ctx context.Context, batch []nodes.Received) ([]nodes.R
 }
 
 // handOver turns the frames taken into messages, as far as the batch has room.
-func (s *source) handOver(batch []nodes.Received) ([]nodes.Received, error) {
-	count := min(len(s.frames), cap(batch))
-	for i := range count {
-		f := &s.frames[i]
+func (s *source) handOver(ctx context.Context, batch []nodes.Received) ([]nodes.Received, error) {
+	used := 0
+	defer func() { s.frames = slices.Delete(s.frames, 0, used) }()
+	for ; used < len(s.frames) && len(batch) < cap(batch); used++ {
+		f := &s.frames[used]
 		if s.ended = s.sub.Browse && endsBrowse(f); s.ended {
 			break
 		}
-		id := s.ackID(f)
-		if advice := s.reasonToSetAside(f); advice != "" {
-			if err := s.setAside(id, advice); err != nil {
+		id, advice := s.ackID(f), s.reasonToSetAside(f)
+		trapped := s.guardsGroups() && f.Get("subscription") == groupTrap
+		switch {
+		case (trapped || advice != "" && s.cumulative && !s.mayNack(f)) && len(batch) > 0:
+			return batch, nil // this frame ends the connection, so these go first
+		case trapped:
+			return batch, s.failOnceAcked(ctx, errHiddenGroup)
+		case advice != "":
+			if err := s.setAside(ctx, f, advice); err != nil {
 				return batch, err
 			}
 			continue
@@ -140,9 +157,6 @@ func (s *source) handOver(batch []nodes.Received) ([]nodes.Received, error) {
 		}
 		batch = append(batch, nodes.Received{Message: m, Receipt: s.newReceipt(id), Err: err})
 	}
-	kept := copy(s.frames, s.frames[count:])
-	clear(s.frames[kept:])
-	s.frames = s.frames[:kept]
 	return batch, nil
 }
 
@@ -152,44 +166,4 @@ func (s *source) ackID(f *stompclient.Frame) string {
 		return f.Get("ack")
 	}
 	return f.Get("message-id")
-}
-
-const (
-	emptyOnActiveMQ = "ActiveMQ sent a frame with no usable body, which may be a stream or object message, or a map on a topic. " +
-		"It was not delivered: the broker moves a persistent one to its dead-letter queue, and discards others. " +
-		"Use a jms or amqp10:// connection, or set stomp.inline_maps or stomp.accept_empty"
-	emptyOnArtemis = "Artemis sent a frame with no usable body, which may be a map, stream or object message. " +
-		"It was not delivered, and stays on the broker. Use a jms or amqp10:// connection, or set stomp.accept_empty"
-)
-
-var tooLarge = fmt.Sprintf("a message is larger than %d MiB, and was left to the broker; take it away there", message.MaxSize>>20)
-
-// reasonToSetAside says why a frame does not hold its whole message, if it may not.
-func (s *source) reasonToSetAside(f *stompclient.Frame) string {
-	switch body := s.bodyOf(f); {
-	case f.Oversize:
-		return tooLarge
-	case s.sub.Browse, body != hiddenBody && (body != emptyBody || s.sub.AcceptEmpty):
-		return ""
-	case s.dialect == artemis:
-		return emptyOnArtemis
-	}
-	return emptyOnActiveMQ
-}
-
-// setAside leaves a message with the broker, which alone has all of it. Only
-// ActiveMQ answers a NACK by keeping the message out of the way.
-func (s *source) setAside(id, advice string) error {
-	s.link.Notice(advice)
-	switch {
-	case s.dialect == plain:
-		return nodes.Outage(errors.New(advice)) // the next ACK would cover it
-	case s.dialect != activeMQ || s.sub.Browse:
-		return nil
-	}
-	b := s.NewBatch()
-	if err := s.addAck(b, "NACK", id, false); err != nil {
-		return err
-	}
-	return b.Write(s.life)
 }

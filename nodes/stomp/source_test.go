@@ -44,7 +44,6 @@ func TestAStraightFlowAcknowledgesOnlyThePrefixOnActiveMQ(t *testing.T) {
 		got := r.Receive(s, 6)
 		r.Ack(s, got[1], got[2], got[4])
 		r.Ack(s, got[0])
-		r.Must(s.(nodes.Syncer).Sync(r.Ctx))
 		r.Must(s.Close())
 		r.Link.Straight = false
 		r.WantBodies(r.drain(name), "3 4 5")
@@ -66,6 +65,38 @@ func TestBodiesThatActiveMQLeavesOutGoToItsDeadLetterQueue(t *testing.T) {
 		for i, m := range dead.ReceiveN(3) {
 			r.Same("dead letter", m.Body, hidden[i])
 		}
+	})
+}
+
+func TestATransientBodyThatActiveMQLeavesOutStaysInTheQueue(t *testing.T) {
+	onEach(t, activeMQs, func(r *rig) {
+		name, jms, hidden := r.name(), r.broker.JMS(r), testbroker.Stream{"set aside"}
+		for _, body := range []any{"first", hidden, "last"} {
+			jms.Send(testbroker.Queue(name), testbroker.JMSMessage{Body: body, NonPersistent: true})
+		}
+		r.Link.Straight = true
+		plan, room := r.PlanSource(queueNamed(name)), make([]nodes.Received, 0, 3)
+		s, err := plan.Open(r.Ctx, r.Link)
+		r.Must(err)
+		first := r.Receive(s, 1)
+		soon, cancel := context.WithTimeout(r.Ctx, 100*time.Millisecond)
+		defer cancel()
+		if _, err = s.Receive(soon, room); !errors.Is(err, context.DeadlineExceeded) {
+			r.Fatalf("got %v, want the connection kept while a message is in flight", err)
+		}
+		r.Ack(s, first...)
+		_, err = s.Receive(r.Ctx, room)
+		r.WantOutage(err, "connecting again")
+		r.Must(s.Close())
+
+		s, err = plan.Open(r.Ctx, r.Link)
+		r.Must(err)
+		last := r.Receive(s, 1)
+		r.WantBodies(last, "last")
+		r.Ack(s, last...)
+		r.Must(s.Close())
+		r.Same("notices", r.Noticed(), []string{emptyOnActiveMQ})
+		r.Same("left behind", jms.Receive(testbroker.Queue(name)).Body, hidden)
 	})
 }
 
@@ -280,32 +311,5 @@ func TestAPropertyNamedDestinationIsToldFromActiveMQsHeader(t *testing.T) {
 			got := r.Receive(s, 2)
 			r.Same(string(c.to), []message.Properties{got[0].Message.Properties, got[1].Message.Properties}, []message.Properties{nil, own})
 		}
-	})
-}
-
-func TestAGroupIDThatActiveMQHidesStopsTheSource(t *testing.T) {
-	onEach(t, activeMQs, func(r *rig) {
-		name, marked := r.name(), text("marked")
-		marked.Headers.GroupID = "desk"
-		r.Put(name, marked)
-		r.Same("a sink's own", r.drain(name)[0].Message.Headers.GroupID, "desk")
-
-		r.broker.JMS(r).Send(testbroker.Queue(name), testbroker.JMSMessage{Body: "plain", Type: "a"},
-			testbroker.JMSMessage{Body: "grouped", Type: "b", Properties: map[string]any{"JMSXGroupID": "desk"}})
-		e := queueNamed(name)
-		s := r.Source(e)
-		_, err := s.Receive(r.Ctx, make([]nodes.Received, 0, 2))
-		r.WantOutage(err, "JMSXGroupID", "drop_group_id")
-		r.Must(s.Close())
-
-		e.Selector = "JMSType = 'a'"
-		s = r.Source(e)
-		plain := r.Receive(s, 1)
-		r.WantBodies(plain, "plain")
-		r.Ack(s, plain...)
-		r.Must(s.Close())
-
-		e.Selector, e.Own = "", &SourceSettings{DropGroupID: true}
-		r.WantBodies(r.Receive(r.Source(e), 1), "grouped")
 	})
 }

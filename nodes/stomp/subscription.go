@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"sync/atomic"
 
 	"github.com/google/uuid"
 
@@ -28,6 +29,8 @@ type subscription struct {
 	from   nodes.Destination
 	// redelivers says that a connection's unacknowledged messages outlast it.
 	redelivers bool
+	// acksSingly remembers that a message had to be left unacknowledged.
+	acksSingly atomic.Bool
 }
 
 func (sub *subscription) open(ctx context.Context, link nodes.Link) (nodes.Source, error) {
@@ -100,12 +103,14 @@ func (s *source) subscribeHeaders() []header {
 	switch {
 	case sub.Browse:
 		add("browser", "true")
-	case s.AcksCumulatively():
+	case s.cumulative:
 		add("ack", "client")
 	default:
 		add("ack", "client-individual")
 	}
-	if sub.Selector != "" {
+	if s.guardsGroups() {
+		add("selector", sub.narrowedTo(noHiddenGroup))
+	} else if sub.Selector != "" {
 		add("selector", sub.Selector)
 	}
 	if sub.InlineMaps {

@@ -1,0 +1,50 @@
+package stomp
+
+import (
+	"testing"
+
+	"flowbridge/internal/testbroker"
+	"flowbridge/nodes"
+)
+
+func TestAGroupIDThatActiveMQHidesStopsTheSource(t *testing.T) {
+	onEach(t, activeMQs, func(r *rig) {
+		name, marked := r.name(), text("marked")
+		marked.Headers.GroupID = "desk"
+		r.Put(name, marked)
+		r.Same("a sink's own", r.drain(name)[0].Message.Headers.GroupID, "desk")
+
+		r.broker.JMS(r).Send(testbroker.Queue(name), testbroker.JMSMessage{Body: "plain", Type: "a"},
+			testbroker.JMSMessage{Body: "grouped", Type: "b", Properties: map[string]any{"JMSXGroupID": "desk"}})
+		e := queueNamed(name)
+		s := r.Source(e)
+		_, err := s.Receive(r.Ctx, make([]nodes.Received, 0, 2))
+		r.WantOutage(err, "JMSXGroupID", "drop_group_id")
+		r.Must(s.Close())
+
+		e.Selector = "JMSType = 'a'"
+		s = r.Source(e)
+		plain := r.Receive(s, 1)
+		r.WantBodies(plain, "plain")
+		r.Ack(s, plain...)
+		r.Must(s.Close())
+
+		e.Selector, e.Own = "", &SourceSettings{DropGroupID: true}
+		r.WantBodies(r.Receive(r.Source(e), 1), "grouped")
+	})
+}
+
+func TestAGroupedMessageBetweenTwoChecksIsNeitherDeliveredNorOvertaken(t *testing.T) {
+	onEach(t, activeMQs, func(r *rig) {
+		name, jms := r.name(), r.broker.JMS(r)
+		r.Put(name, text("before"))
+		s := r.Source(queueNamed(name))
+		r.Ack(s, r.Receive(s, 1)...)
+		jms.Send(testbroker.Queue(name),
+			testbroker.JMSMessage{Body: "grouped", Properties: map[string]any{"JMSXGroupID": "desk"}}, testbroker.JMSMessage{Body: "after"})
+		_, err := s.Receive(r.Ctx, make([]nodes.Received, 0, 2))
+		r.WantOutage(err, "JMSXGroupID")
+		r.Must(s.Close())
+		r.Same("left behind", jms.Receive(testbroker.Queue(name)).Body, "grouped")
+	})
+}
