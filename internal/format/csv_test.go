@@ -116,6 +116,10 @@ func TestTotalsAndUnitsDoNotPassForData(t *testing.T) {
 	for _, odd := range []string{"Cy,,\n", "Cy,many,\n", "Cy,open,open\n", ",NA,NaN\n", ",many,5\n", "Total,,\n", "Total,many,5\n", "Total Oil,1,2\n"} {
 		expect(Layout{}, header+odd+rows, kept, data)
 	}
+	expect(Layout{}, "Who,Values\nname,qty\nAl,1\nBo,3\n", []string{"!line 2: it looks like units", `{"Who":"Al"`, `{"Who":"Bo"`})
+	expect(Layout{}, "name,qty\nCy,-\nAl,1\nBo,3\n", kept, data)
+	expect(Layout{}, "name,size\nCy,XL\nAl,1\nBo,3\nDi,S\n", kept, data, kept)
+	expect(Layout{}, "name,street\nCy,The Mill\nAl,1 High St\nBo,3 Low Rd\n", kept, data)
 	expect(Layout{}, "id,kind,sum\n1,total,5\n", []string{`{"id":"1"`})
 	expect(Layout{}, "size\nXL\n1\n2\n", slices.Repeat([]string{`{"size":`}, 3))
 }
@@ -187,7 +191,7 @@ func TestCSVAgreesWithTheStandardLibrary(t *testing.T) {
 		_ = writer.WriteAll(table)
 		ours := appendTo(t, Layout{separator: separator}, "", bodies...)
 		for _, file := range []string{theirs.String(), ours} {
-			if got := readCSV(Layout{}, file); !slices.Equal(got, bodies) {
+			if got := readCSV(Layout{totalsAndUnits: "keep"}, file); !slices.Equal(got, bodies) {
 				t.Fatalf("%q gave %q", file, got)
 			}
 		}

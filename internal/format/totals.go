@@ -13,9 +13,9 @@ var (
 	errUnits  = errors.New("it looks like units, or a second row of the header; set `totals_and_units` to skip, or to keep if it is data")
 
 	totalWords = bytes.Split([]byte("total,totals,grand total,subtotal,sum,summe,gesamt,totaal,totale"), []byte{','})
-	// figure matches the start of a number, an amount or a date.
-	figure  = regexp.MustCompile(`^\s*[-+(]?\p{Sc}?\s?[-.,]?\d`)
-	noValue = regexp.MustCompile(`(?i)^\s*(n/?a|nan|null|none)?\s*$`)
+	// figure matches a number, an amount or a date, with any short unit.
+	figure  = regexp.MustCompile(`^\PL*\d\PL*\pL{0,3}\s*$`)
+	noValue = regexp.MustCompile(`(?i)^\s*(n/?a|nan|null|none|unknown|tbd|[-?])?\s*$`)
 )
 
 // doubt says why a row may not be data.
@@ -39,28 +39,36 @@ func (r *row) isTotals() bool {
 }
 
 // unitsLine gives the line of a first row that has no figure, and words over columns of figures. It is 0 if there is none.
-// Beside other text, one word is no sign, since it may stand for a missing value.
+// Beside other text, one word over several such columns is no sign, since it may stand for a missing value.
 func (h *Header) unitsLine(sample []line) int {
 	rows := slices.DeleteFunc(h.filledRows(sample), func(r *row) bool { return r.first <= h.last || r.err != nil })
-	if h.cells == nil || len(h.names) < 2 || len(rows) < 3 || slices.ContainsFunc(rows[0].cells, figure.Match) {
+	if h.cells == nil || len(h.names) < 2 || len(rows) == 0 || slices.ContainsFunc(rows[0].cells, figure.Match) {
 		return 0
 	}
-	units, otherText := map[string]bool{}, false
+	units, figureColumns, otherText := map[string]bool{}, 0, false
 	for column, cell := range rows[0].cells {
-		switch {
-		case noValue.Match(cell):
-		case holdFigures(rows[1:3], column):
+		if !holdFigures(rows[1:], column) {
+			otherText = otherText || !noValue.Match(cell)
+		} else if figureColumns++; !noValue.Match(cell) {
 			units[string(cell)] = true
-		default:
-			otherText = true
 		}
 	}
-	if len(units) > 1 || len(units) == 1 && !otherText {
+	if len(units) > 1 || len(units) == 1 && (!otherText || figureColumns == 1) {
 		return rows[0].first
 	}
 	return 0
 }
 
 func holdFigures(rows []*row, column int) bool {
-	return !slices.ContainsFunc(rows, func(r *row) bool { return column >= len(r.cells) || !figure.Match(r.cells[column]) })
+	figures := 0
+	for _, r := range rows {
+		switch {
+		case column >= len(r.cells) || noValue.Match(r.cells[column]):
+		case figure.Match(r.cells[column]):
+			figures++
+		default:
+			return false
+		}
+	}
+	return figures > 1
 }
