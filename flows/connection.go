@@ -162,5 +162,7 @@ func (r *report) takeCredentials(c *connection, from *url.URL, address *schema.V
 	}
 	c.Username = take("username", c.Username, from.User.Username())
 	c.Password = schema.Secret(take("password", string(c.Password), password))
-	r.secrets, from.User = append(r.secrets, password), nil
+	if from.User = nil; password != "" {
+		r.secrets = append(r.secrets, password)
+	}
 }
