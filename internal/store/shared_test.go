@@ -35,10 +35,12 @@ func TestInstancesStartTogetherAndShareIDs(t *testing.T) {
 			s := open(t, url, 0)
 			for range 10 {
 				check(s.Commit(t.Context(), Changes{Dead: []*DeadLetter{letter("a", "map", "no", "")}}))
+				check(s.ChangeNote(t.Context(), "tally", func(old []byte) []byte { return append(old, 'x') }))
 			}
 		})
 	}
 	instances.Wait()
+	equal(t, len(must(open(t, url, 0).Note(t.Context(), "tally"))), 50)
 	s := open(t, url, 0)
 	equal(t, []any{len(pageThrough(t, s, Filter{}, Page{})), must(s.DeadCounts(t.Context()))}, []any{50, map[string]int{"a": 50}})
 }
