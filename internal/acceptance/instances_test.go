@@ -81,6 +81,15 @@ func drain(t *testing.T, client rabbitClient, queue string, distinct int) (repea
 	return repeats
 }
 
+// awaitEmpty waits until each of a queue's messages has been acknowledged.
+func awaitEmpty(t *testing.T, rabbit *testbroker.Broker, queue string) {
+	t.Helper()
+	testbroker.Eventually(t, queue+" to empty", func() bool {
+		ready, unacked, err := rabbit.QueueCounts(queue)
+		return err == nil && ready+unacked == 0
+	})
+}
+
 func TestThreeInstancesLoseNothingWhileOneIsKilledAndPostgreSQLRestarts(t *testing.T) {
 	const count, flows = 6000, `
 connections: {rabbit: %q, own: "local://"}
@@ -138,6 +147,7 @@ flows:
 	testbroker.Must(t, postgres.Start())
 	runner(t, survivors, "single")
 	t.Logf("%d repeats", drain(t, client, to, count*3/4))
+	awaitEmpty(t, rabbit, from) // the last message is one that fails, and repeats may follow it
 	for _, b := range survivors {
 		b.Await("check", "to finish", func(s engine.FlowStatus) bool { return s.State == engine.Running && s.InFlight == 0 })
 		b.Await("deliver", "to finish", func(s engine.FlowStatus) bool { return s.State == engine.Running && s.InFlight == 0 })
@@ -265,10 +275,7 @@ nodes:
 	toStore.Restore()
 	first.Await("flow", "to stand by", inState(engine.Standby))
 	second.Kill()
-	testbroker.Eventually(t, "the queue to empty", func() bool {
-		ready, unacked, err := rabbit.QueueCounts(from)
-		return err == nil && ready+unacked == 0
-	})
+	awaitEmpty(t, rabbit, from)
 
 	testbridge.Run(t, bridgeFlow, activemq.URL(testbroker.STOMP), rabbit.URL(testbroker.AMQP), between, to)
 	if repeats := drain(t, client, to, count); repeats != 0 {
