@@ -50,7 +50,7 @@ func (f *flow) sourceIdentity(source *node) string {
 }
 
 // requeueTime is for a broker that frees a dead connection's identity before it has
-// put that connection's messages back, as Artemis appears to. It is a margin, not a bound.
+// put that connection's messages back, as Artemis does over AMQP 1.0. It is a margin, not a bound.
 const requeueTime = time.Second
 
 // requeuedBy is when a session that has just opened may first ask for messages.
