@@ -43,7 +43,7 @@ func (c Claim) Take(ctx context.Context) (had bool, err error) {
 	case !errors.Is(err, nodes.ErrIdentityInUse), c.holderAnswers(ctx):
 		NotOrphaned(c.Identity)
 		return had, err
-	case LongOrphaned(c.Identity, c.Heartbeat), c.Bounces():
+	case LongOrphaned(c.Identity, c.Heartbeat), c.holderCrashed():
 		return false, nil
 	}
 	return false, errNodeDown
@@ -55,6 +55,15 @@ func (c Claim) holderAnswers(ctx context.Context) bool {
 	defer cancel()
 	c.Look(ctx)
 	return ctx.Err() == nil
+}
+
+// holderCrashed is false for a node that has only gone silent, which the others miss at different times. A message
+// that awaits such a node bounces when it is missed, but the next waits for 7 s, while the broker tries to reach it.
+func (c Claim) holderCrashed() bool {
+	if !c.Bounces() {
+		return false
+	}
+	return c.Bounces()
 }
 
 // ExplainQueueLimit owns up to the claims, which count against a broker's limit of queues.

@@ -16,7 +16,7 @@ const missedWithin = 90 * time.Second
 var orphaned sync.Map
 
 // LongOrphaned notes that a claim seems an orphan, and tells whether it has for so long that its holder's
-// messages must be back. That serves a source that cannot see a rejection, or may not send.
+// messages must be back. That serves where the node is silent, or the source cannot see a rejection.
 func LongOrphaned(identity string, heartbeat time.Duration) bool {
 	since, _ := orphaned.LoadOrStore(identity, time.Now())
 	return time.Since(since.(time.Time)) > max(missedWithin, droppedWithin(heartbeat))
