@@ -1,6 +1,7 @@
 package flows
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -129,6 +130,8 @@ func (p *pass) parse(f *file, content []byte) *file {
 		f.problem(root.At, "a flow file is an object, not a list", "put the list under `nodes:`")
 	case root.Get("cases") != nil:
 		f.problem(root.KeyAt("cases"), "this is a test file, not a flow file", "name its folder, whose *.test.* files only `flowbridge test` reads")
+	case root.Get("nodes") == nil && root.Get("flows") == nil && cmp.Or(root.Get("body"), root.Get("headers")) != nil:
+		f.problem(schema.Position{File: f.path, Line: 1, Column: 1}, "this is a message, not a flow file", "every .yaml and .json file of a folder is read, so move it, or end its name in .jsonl")
 	default:
 		f.define(root)
 	}

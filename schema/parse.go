@@ -54,7 +54,7 @@ func Parse(file string, content []byte) (*Value, []Mistake) {
 	case !utf8.ValidString(p.text):
 		p.fail(p.at(validPrefix(p.text)), "the file is not UTF-8", "save it as UTF-8")
 	case strings.TrimSpace(p.text) == "":
-	case strings.EqualFold(filepath.Ext(file), ".json"):
+	case strings.HasPrefix(strings.ToLower(filepath.Ext(file)), ".json"): // .jsonl too, for an exported message
 		root = p.parseJSON()
 	default:
 		root = p.parseYAML()

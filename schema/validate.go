@@ -131,6 +131,9 @@ func (s *Shape) names() (names []string) {
 }
 
 func (s *Shape) strayHint(name string) string {
+	if outer, inner, dotted := strings.Cut(name, "."); dotted && s.Setting(outer) != nil {
+		return fmt.Sprintf("nest it, as in `%s: {%s: …}`", outer, inner)
+	}
 	var parents []string
 	for _, setting := range s.Settings {
 		if setting.Shape.Setting(name) != nil {

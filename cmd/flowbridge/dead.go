@@ -209,7 +209,7 @@ func deadExportCommand(o *operator) *cobra.Command {
 		Use:   "export [ID...]",
 		Short: "Print dead letters as envelopes, one a line",
 		Long:  "Prints the oldest first. `queue send`, `dead replay --message` and a source with\n`format: envelope` read what it prints.",
-		Example: `  flowbridge dead export 17 > 17.json
+		Example: `  flowbridge dead export 17 > 17.jsonl
   flowbridge dead export --flow orders --json > orders.jsonl
   flowbridge dead export 17 --as-test > failures.test.yaml`,
 		RunE: o.run(o.toReader, func(ctx context.Context, _ []string) error {

@@ -33,7 +33,7 @@ func evalCommand() *cobra.Command {
 			"would do to the message. Nothing is connected to or sent.",
 		Example: `  flowbridge eval 'body.qty * body.price' --body '{"qty": 4, "price": 2.5}'
   flowbridge eval 'vars.desks[properties.region]' --file orders.yaml --property region=emea
-  flowbridge eval --file orders.yaml --body-file order.json
+  flowbridge eval --file orders.yaml --body-file samples/order.json
   flowbridge dead export 17 | flowbridge eval --file orders.yaml --message -`,
 		Args: func(_ *cobra.Command, args []string) error {
 			switch {

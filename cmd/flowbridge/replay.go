@@ -33,7 +33,7 @@ func deadReplayCommand(o *operator) *cobra.Command {
 		Example: `  flowbridge dead replay --flow orders --dry-run
   flowbridge dead replay --flow orders --rate 50
   flowbridge dead replay 17 --set 'body.qty=int(body.qty)' --clear-expiry
-  flowbridge dead replay 17 --message 17.json
+  flowbridge dead replay 17 --message 17.jsonl
   flowbridge dead replay --all --to-connection rabbit --to '{{ headers.destination }}'`,
 		RunE: o.run(o.toEngine, func(ctx context.Context, _ []string) error { return f.run(ctx, o) }),
 	}
