@@ -49,11 +49,15 @@ func queueBrowseCommand(o *operator) *cobra.Command {
   flowbridge queue browse legacy ActiveMQ.DLQ --where 'body.customer == "acme"'`,
 		RunE: o.run(o.toEngine, func(ctx context.Context, _ []string) error {
 			m := o.out.meter()
-			return m.end(admin.BrowseQueue.Do(ctx, o.client, request, found(m, func(q admin.Queued) {
+			err := m.end(admin.BrowseQueue.Do(ctx, o.client, request, found(m, func(q admin.Queued) {
 				if o.out.line("%s", q.Message); q.Error != "" {
 					o.out.note("that message could not all be read: %s", q.Error)
 				}
 			})))
+			if err == nil && m.Examined == 0 && request.Selector == "" {
+				o.out.note("the queue `%s` is empty, or does not exist", request.Queue)
+			}
+			return err
 		}),
 	}
 	cmd.Flags().IntVar(&request.Limit, "limit", 0, "end after `N` messages")
