@@ -126,9 +126,10 @@ func (r *report) unknownScheme(at schema.Position, name string, found bool) {
 		return
 	}
 	hint := schema.Suggest(name, schemes)
-	if name == "tcp" || name == "ssl" || name == "t3" {
+	switch name {
+	case "tcp", "ssl", "t3":
 		hint = "that is a JMS client's URL: give it to a `jms` connection, or use the broker's stomp:// or amqp10:// port"
-	} else if name == "http" || name == "https" {
+	case "http", "https":
 		hint = "a web service needs no connection: write `sink: {http: URL}`; for a broker, give its messaging port and not its console's, as in amqp://localhost:5672/"
 	}
 	r.problem(at, fmt.Sprintf("no connector has the scheme `%s`", name), hint)
