@@ -89,7 +89,6 @@ func kafkaProperties(b *Broker) string {
 		// These save time that only a real cluster has a use for.
 		"group.initial.rebalance.delay.ms=0", "group.min.session.timeout.ms=1000", "controlled.shutdown.enable=false",
 		"broker.session.timeout.ms=6000", "broker.heartbeat.interval.ms=300", "log.cleaner.dedupe.buffer.size=2097152",
-		"log.retention.ms=-1", // or a record with an old timestamp lasts only until the first check, 30 s after the start
 		"log.retention.ms=-1", // or a record with an old time is deleted, if the broker looks before the test has read it
 		"connection.failed.authentication.delay.ms=0",
 	}
