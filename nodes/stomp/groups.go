@@ -26,9 +26,15 @@ const (
 var errHiddenGroup = errors.New("this queue holds messages with a JMSXGroupID, which ActiveMQ never shows to STOMP; " +
 	"use a jms or amqp10:// connection, or set stomp.drop_group_id to deliver them without it")
 
-func (s *source) guardsGroups() bool {
-	return s.dialect == activeMQ && s.from.Kind == nodes.Queue && !s.sub.DropGroupID && !s.sub.Browse
+const groupLostOnTopic = "a message on this topic had a JMSXGroupID, which ActiveMQ never shows to STOMP, and was delivered without it; " +
+	"use a jms or amqp10:// connection, or set stomp.drop_group_id"
+
+func (s *source) trapsGroups() bool {
+	return s.dialect == activeMQ && !s.sub.Temporary && !s.sub.DropGroupID && !s.sub.Browse
 }
+
+// guardsGroups is false on a topic, which would not keep what a selector leaves out.
+func (s *source) guardsGroups() bool { return s.trapsGroups() && s.from.Kind == nodes.Queue }
 
 func (sub *subscription) narrowedTo(selector string) string {
 	if sub.Selector == "" {
@@ -40,11 +46,15 @@ func (sub *subscription) narrowedTo(selector string) string {
 // addGroupTrap must precede the source's own subscription, so that its frame comes ahead of
 // later messages. The lowest priority keeps it from being made the queue's exclusive consumer.
 func (s *source) addGroupTrap(b *stompclient.Batch) error {
-	if !s.guardsGroups() {
+	if !s.trapsGroups() {
 		return nil
 	}
+	ack := "auto" // on a topic the trap gets copies
+	if s.guardsGroups() {
+		ack = "client-individual"
+	}
 	return b.Add("SUBSCRIBE", true, header{Name: "id", Value: groupTrap}, header{Name: "destination", Value: s.address(s.from)},
-		header{Name: "selector", Value: s.sub.narrowedTo(hiddenGroup)}, header{Name: "ack", Value: "client-individual"},
+		header{Name: "selector", Value: s.sub.narrowedTo(hiddenGroup)}, header{Name: "ack", Value: ack},
 		header{Name: "activemq.prefetchSize", Value: "1"}, header{Name: "activemq.priority", Value: "-128"})
 }
 

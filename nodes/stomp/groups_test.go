@@ -48,3 +48,17 @@ func TestAGroupedMessageBetweenTwoChecksIsNeitherDeliveredNorOvertaken(t *testin
 		r.Same("left behind", jms.Receive(testbroker.Queue(name)).Body, "grouped")
 	})
 }
+
+func TestAGroupIDThatIsLostOnATopicIsReported(t *testing.T) {
+	onEach(t, activeMQs, func(r *rig) {
+		name, jms := r.name(), r.broker.JMS(r)
+		s := r.Source(topicNamed(name))
+		grouped := testbroker.JMSMessage{Body: "grouped", Properties: map[string]any{"JMSXGroupID": "desk"}}
+		jms.Send(testbroker.Topic(name), testbroker.JMSMessage{Body: "before"})
+		r.WantBodies(r.Receive(s, 1), "before")
+		r.Same("notices", len(r.Noticed()), 0)
+		jms.Send(testbroker.Topic(name), grouped, testbroker.JMSMessage{Body: "after"})
+		r.WantBodies(r.Receive(s, 2), "grouped after")
+		r.Same("notices", r.Noticed(), []string{groupLostOnTopic})
+	})
+}
