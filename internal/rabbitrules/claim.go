@@ -17,11 +17,11 @@ type Claim struct {
 	Identity  string
 	Heartbeat time.Duration
 	// Declare gives nodes.ErrIdentityInUse if the queue is locked, and false if the source may have no such queue.
-	Declare func() (bool, error)
-	// Look asks about that queue, and returns at any answer or when the context ends.
-	Look func(context.Context)
-	// Bounces sends that queue an empty message, and tells whether the broker rejects it within AnswerTime.
-	Bounces func() bool
+	Declare func(queue string) (bool, error)
+	// Look asks about a queue, and returns at any answer or when the context ends.
+	Look func(ctx context.Context, queue string)
+	// Bounces sends a queue an empty message, and tells whether the broker rejects it within AnswerTime.
+	Bounces func(queue string) bool
 	// Consumers counts those of the queue that the source reads.
 	Consumers func() (int, error)
 }
@@ -38,32 +38,35 @@ func (c Claim) Take(ctx context.Context) (had bool, err error) {
 	if err := CheckNotStranded(c.Identity, c.Consumers); err != nil {
 		return false, err
 	}
-	had, err = c.Declare()
-	switch {
-	case !errors.Is(err, nodes.ErrIdentityInUse), c.holderAnswers(ctx):
-		NotOrphaned(c.Identity)
-		return had, err
-	case LongOrphaned(c.Identity, c.Heartbeat), c.holderCrashed():
-		return false, nil
+	for {
+		queue := ClaimQueue(c.Identity)
+		had, err = c.Declare(queue)
+		switch {
+		case !errors.Is(err, nodes.ErrIdentityInUse), c.answers(ctx, queue):
+			NotOrphaned(c.Identity)
+			return had, err
+		case !LongOrphaned(c.Identity, c.Heartbeat) && !c.hasCrashed(queue):
+			return false, errNodeDown
+		}
+		Abandon(c.Identity)
 	}
-	return false, errNodeDown
 }
 
-// holderAnswers relies on the broker trying a dead node for a minute before it replies.
-func (c Claim) holderAnswers(ctx context.Context) bool {
+// answers relies on the broker trying a queue's dead node for a minute before it replies.
+func (c Claim) answers(ctx context.Context, queue string) bool {
 	ctx, cancel := context.WithTimeout(ctx, AnswerTime)
 	defer cancel()
-	c.Look(ctx)
+	c.Look(ctx, queue)
 	return ctx.Err() == nil
 }
 
-// holderCrashed is false for a node that has only gone silent, which the others miss at different times. A message
+// hasCrashed is false for a node that has only gone silent, which the others miss at different times. A message
 // that awaits such a node bounces when it is missed, but the next waits for 7 s, while the broker tries to reach it.
-func (c Claim) holderCrashed() bool {
-	if !c.Bounces() {
+func (c Claim) hasCrashed(queue string) bool {
+	if !c.Bounces(queue) {
 		return false
 	}
-	return c.Bounces()
+	return c.Bounces(queue)
 }
 
 // ExplainQueueLimit owns up to the claims, which count against a broker's limit of queues.

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"sync"
 	"time"
+
+	"flowbridge/nodes"
 )
 
 // A source that has no Claim can learn only whether its queue has a consumer.
@@ -15,11 +17,16 @@ var errStranded = errors.New("the queue has a consumer, which may be this flow's
 	"must have dropped that. A flow that may declare a queue named flowbridge.source.* waits only when it has to")
 
 // droppedWithin is by when RabbitMQ drops a silent connection, which takes between two and three of its heartbeats.
-func droppedWithin(heartbeat time.Duration) time.Duration { return 3*heartbeat + time.Second }
+func droppedWithin(heartbeat time.Duration, inCluster bool) time.Duration {
+	if inCluster {
+		return max(missedWithin, droppedWithin(heartbeat, false))
+	}
+	return 3*heartbeat + time.Second
+}
 
 // Stranded notes that a source with no claim has left a connection whose end the broker did not confirm.
-func Stranded(identity string, heartbeat time.Duration) {
-	stranded.Store(identity, time.Now().Add(droppedWithin(heartbeat)))
+func Stranded(identity string, to *nodes.Connection, heartbeat time.Duration) {
+	stranded.Store(identity, time.Now().Add(droppedWithin(heartbeat, len(to.Servers) > 1)))
 }
 
 // CheckNotStranded fails while a connection that was Stranded may still hold messages.

@@ -13,14 +13,14 @@ import (
 func (s *source) fence(ctx context.Context, identity string) error {
 	had, err := rabbitrules.Claim{
 		Identity: identity, Heartbeat: s.conn.Config.Heartbeat,
-		Declare: func() (bool, error) {
+		Declare: func(queue string) (bool, error) {
 			if !s.subscription.queue.declare {
 				return false, nil
 			}
-			return s.claim(identity)
+			return s.claim(queue)
 		},
-		Look:    func(ctx context.Context) { s.conn.lookAt(ctx, identity) },
-		Bounces: func() bool { return bounces(ctx, s.subscription.connection, identity) },
+		Look:    s.conn.lookAt,
+		Bounces: func(queue string) bool { return bounces(ctx, s.subscription.connection, queue) },
 		Consumers: func() (int, error) {
 			state, err := s.state()
 			return state.Consumers, err
@@ -33,19 +33,19 @@ func (s *source) fence(ctx context.Context, identity string) error {
 }
 
 // claim holds a name for as long as the client lasts. It is false if the broker forbids the queue, or has too many.
-func (c *client) claim(identity string) (bool, error) {
-	if _, taken := c.conn.claims.LoadOrStore(identity, true); taken {
+func (c *client) claim(queue string) (bool, error) {
+	if _, taken := c.conn.claims.LoadOrStore(queue, true); taken {
 		return false, nodes.ErrIdentityInUse
 	}
 	err := c.conn.ask(func(channel *amqp091.Channel) error {
-		_, err := channel.QueueDeclare(identity, false, false, true, false, nil)
+		_, err := channel.QueueDeclare(queue, false, false, true, false, nil)
 		return err
 	})
 	if err == nil {
-		c.privateQueue = identity
+		c.privateQueue = queue
 		return true, nil
 	}
-	c.conn.claims.Delete(identity)
+	c.conn.claims.Delete(queue)
 	switch replyCode(err) {
 	case amqp091.ResourceLocked:
 		return false, nodes.ErrIdentityInUse
@@ -80,7 +80,7 @@ func bounces(ctx context.Context, to *nodes.Connection, queue string) bool {
 	ctx, cancel := context.WithTimeout(ctx, rabbitrules.AnswerTime)
 	defer cancel()
 	context.AfterFunc(ctx, func() { _ = conn.intake.Close() })
-	defer conn.Close()
+	defer func() { _ = conn.Close() }()
 	channel, err := conn.Channel()
 	if err != nil {
 		return false

@@ -195,7 +195,7 @@ func (s *source) Close() error {
 	s.inbox.drop()
 	err := s.client.Close()
 	if s.unclaimed != "" && s.consuming.Swap(false) && !s.parted {
-		rabbitrules.Stranded(s.unclaimed, s.conn.Config.Heartbeat)
+		rabbitrules.Stranded(s.unclaimed, s.subscription.connection, s.conn.Config.Heartbeat)
 	}
 	return err
 }

@@ -27,8 +27,8 @@ type client struct {
 	closing sync.Once
 	// privateQueue is a queue on RabbitMQ that ends with the client.
 	privateQueue string
-	// unclaimed is an identity that the client has on RabbitMQ, and could not claim.
-	unclaimed string
+	// stranded is set if the client has an identity on RabbitMQ that it could not claim.
+	stranded func()
 }
 
 // dial connects. The client id is made up if it is empty. With sole set, the broker
@@ -133,7 +133,7 @@ func (c *client) hangUp() {
 	defer c.abortOn(ctx)()
 	c.socket.backlog.lift()
 	if session := c.session.Load(); session != nil {
-		if err := cmp.Or(session.Close(ctx), c.conn.Err()); err != nil && c.unclaimed != "" {
+		if err := cmp.Or(session.Close(ctx), c.conn.Err()); err != nil && c.stranded != nil {
 			c.noteStranded(err)
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/Azure/go-amqp"
 	"github.com/google/uuid"
@@ -95,69 +94,6 @@ func (s *subscription) rabbitQueue() string {
 		return s.from.Name
 	}
 	return ""
-}
-
-// fenceOnRabbit claims the identity as an exclusive queue, since RabbitMQ lets any number of connections have one container id.
-func (s *subscription) fenceOnRabbit(ctx context.Context, c *client, identity string) error {
-	had, err := rabbitrules.Claim{
-		Identity: identity, Heartbeat: c.rabbitHeartbeat(),
-		Consumers: func() (int, error) { return c.consumers(ctx, s.rabbitQueue()) },
-		Look:      func(ctx context.Context) { _, _ = c.consumers(ctx, identity) },
-		Bounces:   func() bool { return c.bounces(ctx, identity) },
-		Declare: func() (bool, error) {
-			if !s.Declare {
-				return false, nil
-			}
-			return c.claim(ctx, identity)
-		},
-	}.Take(ctx)
-	if err == nil && !had {
-		c.unclaimed = identity
-	}
-	return err
-}
-
-func (c *client) claim(ctx context.Context, identity string) (bool, error) {
-	switch err := c.declarePrivateQueue(ctx, identity); {
-	case err == nil:
-		return true, nil
-	case strings.Contains(err.Error(), "cannot obtain exclusive access"):
-		return false, nodes.ErrIdentityInUse
-	case refusedWith(err) != amqp.ErrCondUnauthorizedAccess && refusedWith(err) != statusForbidden:
-		return false, err
-	}
-	return false, nil
-}
-
-func (c *client) bounces(ctx context.Context, queue string) bool {
-	ctx, cancel := context.WithTimeout(ctx, rabbitrules.AnswerTime)
-	defer cancel()
-	session, err := c.conn.NewSession(ctx, nil) // a refusal may end it
-	if err != nil {
-		return false
-	}
-	defer session.Close(ctx)
-	sender, err := session.NewSender(ctx, rabbitQueues+pathEscape(queue), nil)
-	if err != nil {
-		return false
-	}
-	receipt, err := sender.SendWithReceipt(ctx, amqp.NewMessage([]byte{}), nil)
-	if err != nil {
-		return false
-	}
-	outcome, _ := receipt.Wait(ctx)
-	_, rejected := outcome.(*amqp.StateRejected)
-	return rejected
-}
-
-// rabbitHeartbeat is twice what RabbitMQ asks for.
-func (c *client) rabbitHeartbeat() time.Duration { return cmp.Or(2*c.socket.idleTimeout, time.Minute) }
-
-// noteStranded takes the error with which the session failed to end.
-func (c *client) noteStranded(err error) {
-	if _, brokerEndedIt := errors.AsType[*amqp.Error](err); !brokerEndedIt {
-		rabbitrules.Stranded(c.unclaimed, c.rabbitHeartbeat())
-	}
 }
 
 func (c *client) bindDurably(ctx context.Context, queue, topic string) error {

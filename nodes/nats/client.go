@@ -79,7 +79,11 @@ func (c *client) ask(ctx context.Context, call func(context.Context) error) erro
 	defer cancel()
 	ctx, release := c.life.Bound(ctx)
 	defer release()
-	return c.life.Explain(call(ctx))
+	err := call(ctx)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = fmt.Errorf("the server has not answered within %s, as when a cluster has no leader: %w", answerTimeout, err)
+	}
+	return c.life.Explain(err)
 }
 
 // close runs farewell, and waits for the server to have read it, within a second.

@@ -62,6 +62,8 @@ func (sub *subscription) connectAlone(ctx context.Context, link nodes.Link) (*so
 	switch {
 	// Nor can it tell an orphan from the claim of a second flowbridge, which exactly-once must hold off.
 	case locked && !sub.ExactlyOnce && rabbitrules.LongOrphaned(link.Identity, sub.dialer.connection.Heartbeat):
+		rabbitrules.Abandon(link.Identity)
+		return sub.connectAlone(ctx, link)
 	case locked, errors.Is(err, nodes.ErrIdentityInUse):
 		return nil, nodes.Outage(nodes.ErrIdentityInUse)
 	case !isRefusal(err):
@@ -76,7 +78,7 @@ func (s *source) needsClaim() bool {
 
 func (s *source) claim(ctx context.Context) error {
 	if s.dialect == rabbitMQ {
-		return s.Request(ctx, "SUBSCRIBE", header{Name: "id", Value: "claim"}, header{Name: "destination", Value: "/queue/" + s.link.Identity},
+		return s.Request(ctx, "SUBSCRIBE", header{Name: "id", Value: "claim"}, header{Name: "destination", Value: "/queue/" + rabbitrules.ClaimQueue(s.link.Identity)},
 			header{Name: "exclusive", Value: "true"}, header{Name: "durable", Value: "false"}, header{Name: "auto-delete", Value: "true"})
 	}
 	// Artemis lets any number share a client id or a subscription, but removes none that is in use.
@@ -107,6 +109,7 @@ func (s *source) artemisClaim(name string) []header {
 	}
 }
 
+// connectUnclaimed serves a login that may claim nothing.
 func (sub *subscription) connectUnclaimed(ctx context.Context, link nodes.Link) (*source, error) {
 	session, err := sub.dialer.open(ctx, sub.ClientID, link)
 	if err != nil {

@@ -83,7 +83,7 @@ func (s *source) Close() error {
 	}
 	_ = b.Write(ctx) // these only tidy up
 	if err := s.leave(); err != nil && !isRefusal(err) && s.needsClaim() && !s.claimed.Load() {
-		rabbitrules.Stranded(s.link.Identity, s.dialer.connection.Heartbeat)
+		rabbitrules.Stranded(s.link.Identity, s.dialer.connection, s.dialer.connection.Heartbeat)
 	}
 	return nil
 }
@@ -139,8 +139,11 @@ func (s *source) handOver(ctx context.Context, batch []nodes.Received) ([]nodes.
 			break
 		}
 		id, advice := s.ackID(f), s.reasonToSetAside(f)
-		trapped := s.guardsGroups() && f.Get("subscription") == groupTrap
+		trapped := s.trapsGroups() && f.Get("subscription") == groupTrap
 		switch {
+		case trapped && !s.guardsGroups():
+			s.link.Notice(groupLostOnTopic)
+			continue
 		case (trapped || advice != "" && s.cumulative && !s.mayNack(f)) && len(batch) > 0:
 			return batch, nil // this frame ends the connection, so these go first
 		case trapped:
