@@ -92,7 +92,7 @@ func Run(ctx context.Context, options Options) (_ *Report, err error) {
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(folder)) }()
+	defer func() { _ = os.RemoveAll(folder) }() // a leftover is no reason to withhold the results
 	data, err := store.Open(folder, store.Options{})
 	if err != nil {
 		return nil, err
