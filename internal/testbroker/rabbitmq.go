@@ -32,9 +32,9 @@ const erlangFlags = "+sbwt none +sbwtdcpu none +sbwtdio none +stbt u -start_epmd
 	" -kernel inet_dist_use_interface {127,0,0,1}"
 
 func rabbitCommand(b *Broker) (*exec.Cmd, error) {
-	server, erlangBin, err := findRabbitMQ()
-	if err != nil {
-		return nil, err
+	server := cachePath("rabbitmq/lib/rabbitmq/sbin/rabbitmq-server")
+	if _, err := os.Stat(server); err != nil {
+		return nil, fmt.Errorf("RabbitMQ is %w", errNotInstalled)
 	}
 	config := append([]string{
 		"listeners.tcp.1 = " + b.Addr(AMQP),
@@ -60,7 +60,7 @@ func rabbitCommand(b *Broker) (*exec.Cmd, error) {
 		first, script = b.options.Join, `exec "$0"`
 		config = append(config, "cluster_formation.classic_config.nodes.1 = "+first.nodeName(), "cluster_formation.classic_config.nodes.2 = "+b.nodeName())
 	}
-	plugins := "[rabbitmq_stomp,rabbitmq_shovel,rabbitmq_amqp1_0,rabbitmq_auth_mechanism_ssl].\n"
+	plugins := "[rabbitmq_stomp,rabbitmq_shovel,rabbitmq_auth_mechanism_ssl].\n"
 	if err := errors.Join(
 		os.WriteFile(b.path("rabbitmq.conf"), []byte(strings.Join(config, "\n")+"\n"), 0o600),
 		os.WriteFile(b.path("enabled_plugins"), []byte(plugins), 0o600),
@@ -70,7 +70,7 @@ func rabbitCommand(b *Broker) (*exec.Cmd, error) {
 	cmd := exec.Command("sh", "-c", script, server)
 	cmd.Env = append(os.Environ(),
 		"HOME="+b.dir.path,
-		"PATH="+erlangBin+":"+os.Getenv("PATH"),
+		"PATH="+erlangBin()+":"+os.Getenv("PATH"),
 		"RUNNING_UNDER_SYSTEMD=true", // makes the script exec Erlang, so that signals reach it
 		"ERL_EPMD_ADDRESS=127.0.0.1",
 		fmt.Sprint("ERL_EPMD_PORT=", first.ports.first+epmdPort),
@@ -89,29 +89,14 @@ func rabbitCommand(b *Broker) (*exec.Cmd, error) {
 
 func (b *Broker) nodeName() string { return fmt.Sprintf("rabbit%d@localhost", b.ports.first) }
 
-// findRabbitMQ prefers conda-forge's build to Debian's older one.
-func findRabbitMQ() (server, erlangBin string, err error) {
-	for _, build := range [][2]string{
-		{cachePath("rabbitmq/lib/rabbitmq/sbin/rabbitmq-server"), cachePath("rabbitmq/lib/erlang/bin")},
-		{"/usr/lib/rabbitmq/bin/rabbitmq-server", "/usr/bin"},
-	} {
-		if _, err := os.Stat(build[0]); err == nil {
-			return build[0], build[1], nil
-		}
-	}
-	return "", "", fmt.Errorf("RabbitMQ is %w", errNotInstalled)
-}
+func erlangBin() string { return cachePath("rabbitmq/lib/erlang/bin") }
 
 // Eval runs Erlang expressions inside a RabbitMQ broker and returns the last one's value as Erlang prints it.
 // It does what rabbitmqctl does, without the second that each call of that takes.
 func (b *Broker) Eval(format string, args ...any) (string, error) {
-	_, erlangBin, err := findRabbitMQ()
-	if err != nil {
-		return "", err
-	}
 	code := fmt.Sprintf(format, args...)
 	// The broker refuses a caller whose name is still in use, and erl_call's "random" name changes only once a second.
-	cmd := exec.Command(filepath.Join(erlangBin, "erl_call"),
+	cmd := exec.Command(filepath.Join(erlangBin(), "erl_call"),
 		"-address", loopback(b.ports.first+distributionPort), "-c", erlangCookie, "-h", "caller"+rand.Text(), "-e")
 	cmd.Stdin = strings.NewReader(code + ".\n")
 	output, err := cmd.CombinedOutput()
