@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -51,6 +52,22 @@ func TestARunOfAcknowledgementsCoversNoOtherMessage(t *testing.T) {
 			slices.Sort(left)
 			r.awaitBodies(name, left[0], left[1])
 			r.Same("connections lost", len(r.Lost), 0)
+		}
+	})
+}
+
+func TestCopiesOfOneMessageFromSeveralQueuesAreAllAcknowledged(t *testing.T) {
+	onEach(t, everyKind[:2], func(r *rig) {
+		for _, queues := range []string{"NAME.*", "NAME.a,NAME.b"} {
+			name := testbroker.Name(r)
+			r.fill(name+".a,"+name+".b", "twin")
+			s := r.Source(queue(strings.ReplaceAll(queues, "NAME", name)))
+			got := r.Receive(s, 2)
+			r.fill(name+".a", "last")
+			r.Ack(s, append(got, r.Receive(s, 1)...)...)
+			_ = s.Close()
+			r.awaitBodies(name + ".a")
+			r.awaitBodies(name + ".b")
 		}
 	})
 }

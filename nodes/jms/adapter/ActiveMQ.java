@@ -50,13 +50,19 @@ final class ActiveMQ extends Provider {
         // The broker works in order, so its answer to the last covers them all.
         int last = messages.size() - 1;
         Reflection.call(link.connection, "setSendAcksAsync", true);
-        int covered = readsInOrder ? acknowledgeOldest(link.connection, consumer, messages.subList(0, last)) : 0;
+        int covered = readsInOrder && readsOneDestination(consumer) ? acknowledgeOldest(link.connection, consumer, messages.subList(0, last)) : 0;
         for (Message message : messages.subList(covered, last)) {
             message.acknowledge();
         }
         Reflection.call(link.connection, "setSendAcksAsync", false);
         messages.get(last).acknowledge();
         Reflection.call(link.connection, "setSendAcksAsync", true);
+    }
+
+    /** Several may each hold a copy of one message, and the broker ends a run at the first that has its id. */
+    private static boolean readsOneDestination(MessageConsumer consumer) throws Exception {
+        Object destination = Reflection.call(Reflection.field(consumer, "info").get(consumer), "getDestination");
+        return !(Boolean) Reflection.call(destination, "isComposite") && !(Boolean) Reflection.call(destination, "isPattern");
     }
 
     /**
