@@ -1,6 +1,7 @@
 package stomp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -37,10 +38,10 @@ func (s *source) trapsGroups() bool {
 func (s *source) guardsGroups() bool { return s.trapsGroups() && s.from.Kind == nodes.Queue }
 
 func (sub *subscription) narrowedTo(selector string) string {
-	if sub.Selector == "" {
-		return selector
+	if own := cmp.Or(sub.Headers["selector"], sub.Selector); own != "" {
+		return selector + " AND (" + own + ")"
 	}
-	return selector + " AND (" + sub.Selector + ")"
+	return selector
 }
 
 // addGroupTrap must precede the source's own subscription, so that its frame comes ahead of

@@ -49,6 +49,20 @@ func TestAGroupedMessageBetweenTwoChecksIsNeitherDeliveredNorOvertaken(t *testin
 	})
 }
 
+func TestASelectorAmongTheHeadersLetsNoGroupedMessageThrough(t *testing.T) {
+	onEach(t, activeMQs, func(r *rig) {
+		name, jms, grouped := r.name(), r.broker.JMS(r), map[string]any{"JMSXGroupID": "desk"}
+		jms.Send(testbroker.Queue(name), testbroker.JMSMessage{Body: "mine", Type: "a"})
+		e := queueNamed(name)
+		e.Own = &SourceSettings{Headers: map[string]string{"selector": "JMSType = 'a'"}}
+		s := r.Source(e)
+		r.Ack(s, r.Receive(s, 1)...)
+		jms.Send(testbroker.Queue(name), testbroker.JMSMessage{Body: "grouped", Type: "a", Properties: grouped})
+		_, err := s.Receive(r.Ctx, make([]nodes.Received, 0, 1))
+		r.WantOutage(err, "JMSXGroupID")
+	})
+}
+
 func TestAGroupIDThatIsLostOnATopicIsReported(t *testing.T) {
 	onEach(t, activeMQs, func(r *rig) {
 		name, jms := r.name(), r.broker.JMS(r)

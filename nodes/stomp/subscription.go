@@ -83,6 +83,9 @@ func (s *source) subscribeHeaders() []header {
 	sub, d, from, link := s.sub, s.dialect, s.from, s.link
 	var headers []header
 	add := func(name, value string) { headers = append(headers, header{Name: name, Value: value}) }
+	if s.guardsGroups() {
+		add("selector", sub.narrowedTo(noHiddenGroup))
+	}
 	// Of repeated headers the first counts, so these may replace those below.
 	for _, name := range slices.Sorted(maps.Keys(sub.Headers)) {
 		add(name, sub.Headers[name])
@@ -108,9 +111,7 @@ func (s *source) subscribeHeaders() []header {
 	default:
 		add("ack", "client-individual")
 	}
-	if s.guardsGroups() {
-		add("selector", sub.narrowedTo(noHiddenGroup))
-	} else if sub.Selector != "" {
+	if sub.Selector != "" && !s.guardsGroups() {
 		add("selector", sub.Selector)
 	}
 	if sub.InlineMaps {
