@@ -58,10 +58,11 @@ func (sub *subscription) connectAlone(ctx context.Context, link nodes.Link) (*so
 	if says(err, "error unsubscribing") {
 		err = cmp.Or(s.mayRemoveClaims(ctx), nodes.ErrIdentityInUse)
 	}
-	locked := says(err, "resource_locked - ")
+	locked, heartbeat := says(err, "resource_locked - "), sub.dialer.connection.Heartbeat
 	switch {
-	// Nor can it tell an orphan from the claim of a second flowbridge, which exactly-once must hold off.
-	case locked && !sub.ExactlyOnce && rabbitrules.LongOrphaned(link.Identity, sub.dialer.connection.Heartbeat):
+	// Nor can it tell an orphan from the claim of a second flowbridge, which exactly-once must hold off,
+	// or from that of a dead connection with no heartbeats, which the broker may keep for hours.
+	case locked && !sub.ExactlyOnce && heartbeat > 0 && rabbitrules.LongOrphaned(link.Identity, heartbeat):
 		rabbitrules.Abandon(link.Identity)
 		return sub.connectAlone(ctx, link)
 	case locked, errors.Is(err, nodes.ErrIdentityInUse):
