@@ -57,9 +57,10 @@ func (c *client) claim(queue string) (bool, error) {
 
 // lookAt asks about a queue. A question with no answer keeps its channel, so the connection then takes no more clients.
 func (c *connection) lookAt(ctx context.Context, queue string) {
-	answered := make(chan error, 1)
+	answered := make(chan struct{})
 	go func() {
-		answered <- c.ask(func(channel *amqp091.Channel) error {
+		defer close(answered)
+		_ = c.ask(func(channel *amqp091.Channel) error {
 			_, err := channel.QueueDeclarePassive(queue, false, false, true, false, nil)
 			return err
 		})
