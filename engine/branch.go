@@ -150,43 +150,63 @@ func (n *node) arriving(branch string) string {
 	return branch
 }
 
-// heirs lists the branches that pass all the nodes that an earlier one turned to, on their way to a sink's
-// destination. If there is just one, it is the same copy, however the fan-outs around it were edited.
-func (g *graph) heirs(earlier string, sink *node) []string {
-	if known, ok := sink.heirs[earlier]; ok {
-		return known
+// heir gives the branch of the one copy that passes all the nodes that an earlier one turned to, on its way to a sink's
+// destination. That is the same copy, however the fan-outs around it were edited. With no such copy, the branch stays as it was.
+func (g *graph) heir(earlier string, sink *node) string {
+	heir, known := sink.heirs[earlier]
+	if known {
+		return heir
 	}
+	heir = earlier
+	g.follow(earlier, "", sink, func(branch string, passes bool) {
+		if passes {
+			heir = branch
+		}
+	})
+	candidate := heir
+	g.follow(earlier, candidate, sink, func(branch string, passes bool) {
+		if passes != (branch == candidate) { // a second heir, or another route that has the same branch
+			heir = earlier
+		}
+	})
+	sink.heirs[earlier] = heir
+	return heir
+}
+
+// follow tells of the branches that arrive at a sink's destination, and whether they pass the turns. Each diamond
+// doubles the paths, so of those that have strayed from the wanted branch, one stands for all.
+func (g *graph) follow(turns, wanted string, sink *node, arrive func(branch string, passes bool)) {
 	type place struct {
 		*node
-		branch, turnsLeft string
+		turnsLeft string
+		matched   int
 	}
-	var heirs []string
 	var reach func(n *node, branch, turn, turnsLeft string)
 	seen := map[place]bool{}
 	reach = func(n *node, branch, turn, turnsLeft string) {
 		if next, rest, _ := strings.Cut(turnsLeft, turnSeparator); next == n.name || next == turn {
 			turnsLeft = rest
 		}
-		at := place{n, turning(branch, turn), turnsLeft}
+		at := place{n, turnsLeft, -1}
+		if branch = turning(branch, turn); strings.HasPrefix(wanted, branch) {
+			at.matched = len(branch)
+		}
 		if seen[at] {
 			return
 		}
-		if seen[at] = true; n.Sink != nil && turnsLeft == "" && n.overlaps(sink) {
-			heirs = append(heirs, n.arriving(at.branch))
+		if seen[at] = true; n.Sink != nil && n.overlaps(sink) {
+			arrive(n.arriving(branch), turnsLeft == "")
 		}
 		for route, targets := range n.next {
 			for i, to := range targets {
-				reach(to, at.branch, n.turns[route][i], turnsLeft)
+				reach(to, branch, n.turns[route][i], turnsLeft)
 			}
 		}
 	}
 	for _, n := range g.sources() {
-		reach(n, "", "", earlier)
+		reach(n, "", "", turns)
 	}
 	for _, n := range g.errorPaths() {
-		reach(n, "", afterFailure+n.name, earlier)
+		reach(n, "", afterFailure+n.name, turns)
 	}
-	slices.Sort(heirs)
-	sink.heirs[earlier] = slices.Compact(heirs)
-	return sink.heirs[earlier]
 }

@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -9,6 +10,8 @@ import (
 	"time"
 
 	"flowbridge/flows"
+	"flowbridge/internal/message"
+	"flowbridge/nodes"
 )
 
 // fanOut plans a source that feeds each of the paths, such as "a b|c s". Each word is the id of a step that adds its first letter
@@ -104,6 +107,51 @@ func TestExactlyOnceTellsCopiesApartAfterCountedIDsShift(t *testing.T) {
 			if want := min(i+1, 2); *artemis.taken != want {
 				t.Fatalf("after %q the target has taken %d, want %d", paths, *artemis.taken, want)
 			}
+		}
+	})
+}
+
+func TestReplayDoesNotTakeAnotherRoutesCopyForTheOneDelivered(t *testing.T) {
+	inRig(t, func(r *rig) {
+		r.run(r.fanOut("a s|b x s"))
+		r.publish(1)
+		r.pass(time.Second)
+		sink := r.sinkNode("s", "a")
+		route := step("route", func(m *message.Message) (nodes.Result, error) { return nodes.Result{Message: m, Route: 1}, nil })
+		route.To = [][]*flows.Node{{marking("a", "a", sink)}, {marking("b", "b", sink)}}
+		r.run(r.plan(route))
+		r.pass(time.Second)
+		if failures, err := r.Replay(context.Background(), "test", r.letters()); err != nil || failures[0] != nil {
+			t.Fatal(failures, err)
+		}
+		r.want("a", []string{"1a", "1b"})
+	})
+}
+
+// Each diamond doubles the paths, though a filter lets a message take only one.
+func TestReplayThroughManyDiamondsTakesLittleMemory(t *testing.T) {
+	inRig(t, func(r *rig) {
+		run := func(paths string) {
+			next := r.fanOut(paths).Node("source").To[0]
+			for i := range 16 {
+				none := step("none"+strconv.Itoa(i), func(*message.Message) (nodes.Result, error) { return nodes.Result{}, nil }, next...)
+				next = []*flows.Node{marking("top"+strconv.Itoa(i), "", none, marking("all"+strconv.Itoa(i), "", next...))}
+			}
+			r.run(r.plan(next...))
+			r.pass(time.Second)
+		}
+		r.publish(1)
+		run("a s|b x s")
+		run("b s|n a s")
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		if failures, err := r.Replay(context.Background(), "test", r.letters()); err != nil || failures[0] != nil {
+			t.Fatal(failures, err)
+		}
+		runtime.ReadMemStats(&after)
+		r.want("a", []string{"1a", "1b"})
+		if used := (after.TotalAlloc - before.TotalAlloc) >> 20; used > 16 {
+			t.Errorf("the replay allocated %d MiB", used)
 		}
 	})
 }

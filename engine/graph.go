@@ -29,7 +29,7 @@ type node struct {
 	turns [][]string
 	// sharesDestination marks a sink where one message's copies may meet.
 	sharesDestination bool
-	heirs             map[string][]string
+	heirs             map[string]string
 	afterSplits       []*node
 	takesParts        bool
 	// sinksAhead lists, for a gate, the sinks that it leads to, and for a sink, itself.
@@ -51,7 +51,7 @@ func newGraph(plan *flows.Flow) *graph {
 	g := &graph{plan: plan}
 	of := make(map[*flows.Node]*node, len(plan.Nodes))
 	for i, planned := range plan.Nodes {
-		of[planned] = &node{Node: planned, index: i, heirs: map[string][]string{}, tally: tally{routed: make([]int64, len(planned.To))}}
+		of[planned] = &node{Node: planned, index: i, heirs: map[string]string{}, tally: tally{routed: make([]int64, len(planned.To))}}
 		if planned.Source != nil {
 			of[planned].openSource = planned.Source.Open
 		}

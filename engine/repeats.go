@@ -34,7 +34,7 @@ func (r repeats) take(p *parcel, g *graph) *parcel {
 	}
 	place := placeOf(p.delivery())
 	i := slices.IndexFunc(r[place], func(earlier *parcel) bool {
-		return earlier.branch == p.branch || slices.Equal(g.heirs(earlier.branch, p.node), []string{p.branch})
+		return earlier.branch == p.branch || g.heir(earlier.branch, p.node) == p.branch
 	})
 	if i < 0 {
 		return nil
