@@ -118,6 +118,11 @@ func TestTotalsAndUnitsDoNotPassForData(t *testing.T) {
 	}
 	expect(Layout{}, "Who,Values\nname,qty\nAl,1\nBo,3\n", []string{"!line 2: it looks like units", `{"Who":"Al"`, `{"Who":"Bo"`})
 	expect(Layout{}, "name,qty\nCy,-\nAl,1\nBo,3\n", kept, data)
+	for _, value := range []string{"1.2e-05", "-inf", "SW1A 1AA", "555-1234 x12", "EUR 12.50"} {
+		expect(Layout{}, "name,value\nCy,"+value+"\nAl,1\nBo,3\n", kept, data)
+	}
+	expect(Layout{}, header+"Cy,1e-05,2.5E+10\n"+rows, kept, data)
+	expect(Layout{}, "name,area\n,m2\nAl,1\nBo,3\n", []string{"!line 2: it looks like units"}, data)
 	expect(Layout{}, "name,size\nCy,XL\nAl,1\nBo,3\nDi,S\n", kept, data, kept)
 	expect(Layout{}, "name,street\nCy,The Mill\nAl,1 High St\nBo,3 Low Rd\n", kept, data)
 	expect(Layout{}, "id,kind,sum\n1,total,5\n", []string{`{"id":"1"`})

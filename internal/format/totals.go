@@ -14,8 +14,8 @@ var (
 
 	totalWords = bytes.Split([]byte("total,totals,grand total,subtotal,sum,summe,gesamt,totaal,totale"), []byte{','})
 	// figure matches a number, an amount or a date, with any short unit.
-	figure  = regexp.MustCompile(`^\PL*\d\PL*\pL{0,3}\s*$`)
-	noValue = regexp.MustCompile(`(?i)^\s*(n/?a|nan|null|none|unknown|tbd|[-?])?\s*$`)
+	figure  = regexp.MustCompile(`^\PL*\d([eE][-+]?\d)?\PL*\pL{0,3}\s*$`)
+	noValue = regexp.MustCompile(`(?i)^\s*(n/?a|nan|[-+]?inf|null|none|unknown|tbd|[-?])?\s*$`)
 )
 
 // doubt says why a row may not be data.
@@ -40,20 +40,21 @@ func (r *row) isTotals() bool {
 
 // unitsLine gives the line of a first row that has no figure, and words over columns of figures. It is 0 if there is none.
 // Beside other text, one word over several such columns is no sign, since it may stand for a missing value.
+// Nor is one with a digit, such as a postcode with letters.
 func (h *Header) unitsLine(sample []line) int {
 	rows := slices.DeleteFunc(h.filledRows(sample), func(r *row) bool { return r.first <= h.last || r.err != nil })
 	if h.cells == nil || len(h.names) < 2 || len(rows) == 0 || slices.ContainsFunc(rows[0].cells, figure.Match) {
 		return 0
 	}
-	units, figureColumns, otherText := map[string]bool{}, 0, false
+	units, figureColumns, otherText, digit := map[string]bool{}, 0, false, false
 	for column, cell := range rows[0].cells {
 		if !holdFigures(rows[1:], column) {
 			otherText = otherText || !noValue.Match(cell)
 		} else if figureColumns++; !noValue.Match(cell) {
-			units[string(cell)] = true
+			units[string(cell)], digit = true, bytes.ContainsAny(cell, "0123456789")
 		}
 	}
-	if len(units) > 1 || len(units) == 1 && (!otherText || figureColumns == 1) {
+	if len(units) > 1 || len(units) == 1 && (!otherText || figureColumns == 1 && !digit) {
 		return rows[0].first
 	}
 	return 0
