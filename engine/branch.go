@@ -86,29 +86,6 @@ func turnsTo(targets []*node) []string {
 	return turns
 }
 
-// markMeetings marks the sinks on each way whose destination another way may have too, and tells which ways have any.
-func markMeetings(ways [][]*node) []bool {
-	meets := make([]bool, len(ways))
-	for i := range ways {
-		ways[i] = slices.DeleteFunc(ways[i], func(n *node) bool { return n.Sink == nil })
-		for j := range i {
-			for _, a := range ways[i] {
-				for _, b := range ways[j] {
-					if a.overlaps(b) {
-						a.sharesDestination, b.sharesDestination, meets[i], meets[j] = true, true, true, true
-					}
-				}
-			}
-		}
-	}
-	return meets
-}
-
-// overlaps tells whether two sinks may send to one destination.
-func (n *node) overlaps(other *node) bool {
-	return n.Target == other.Target && (n.Sink.Name == other.Sink.Name || n.isComputed() || other.isComputed())
-}
-
 // ahead lists the nodes, and all that they lead to unless a message fails.
 func ahead(from ...*node) []*node {
 	all, seen := slices.Clone(from), map[*node]bool{}
